@@ -1,0 +1,13 @@
+version: v2
+clean: true
+inputs:
+  - directory: .
+    paths:
+      - proto/grpc
+      - proto/hexad
+      - node_modules/google-proto-files/google/rpc/error_details.proto
+plugins:
+  - local: protoc-gen-es
+    out: libs/contracts/src/gen
+    include_imports: true
+    opt: [target=ts, import_extension=ts]

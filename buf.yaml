@@ -1,0 +1,21 @@
+version: v2
+modules:
+  - path: proto
+    lint:
+      use: [STANDARD, COMMENTS]
+      # gRPC's standard services keep their own names; the other holds test fixtures.
+      ignore: [proto/grpc, proto/hexad/testing]
+    breaking:
+      use: [FILE]
+      ignore: [proto/hexad/testing]
+  - path: node_modules/google-proto-files
+    includes:
+      - node_modules/google-proto-files/google/api
+      - node_modules/google-proto-files/google/rpc
+    excludes:
+      - node_modules/google-proto-files/google/api/apikeys
+      - node_modules/google-proto-files/google/api/cloudquotas
+      - node_modules/google-proto-files/google/api/expr
+      - node_modules/google-proto-files/google/api/servicecontrol
+      - node_modules/google-proto-files/google/api/servicemanagement
+      - node_modules/google-proto-files/google/api/serviceusage

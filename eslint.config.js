@@ -1,0 +1,50 @@
+import js from "@eslint/js";
+import nx from "@nx/eslint-plugin";
+import { defineConfig } from "eslint/config";
+import ts from "typescript-eslint";
+
+const tests = ["**/*.test.ts", "apps/e2e/**/*.ts"];
+
+function boundaries(alsoAllowed) {
+  const mayImport = {
+    lib: ["lib"],
+    service: ["lib"],
+    testing: ["lib", "testing"],
+    command: ["lib", "service"],
+    harness: ["lib", "testing"],
+  };
+  const depConstraints = Object.entries(mayImport).map(([sourceTag, tags]) => ({
+    sourceTag,
+    onlyDependOnLibsWithTags: tags,
+  }));
+  // A lib's tests use the testing lib, which itself stands on the libs.
+  const ignoredCircularDependencies = [["*", "testing"]];
+  return ["error", { allow: alsoAllowed, depConstraints, ignoredCircularDependencies }];
+}
+
+export default defineConfig(
+  { ignores: ["**/dist", ".nx", ".hexad", "libs/contracts/src/gen"] },
+  js.configs.recommended,
+  {
+    files: ["**/*.js"],
+    languageOptions: { globals: { process: "readonly", console: "readonly", URL: "readonly" } },
+  },
+  {
+    files: ["**/*.ts"],
+    ignores: tests,
+    extends: [ts.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    plugins: { "@nx": nx },
+    rules: {
+      "@nx/enforce-module-boundaries": boundaries([]),
+      "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
+      "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
+    },
+  },
+  {
+    files: tests,
+    extends: [ts.configs.recommended],
+    plugins: { "@nx": nx },
+    rules: { "@nx/enforce-module-boundaries": boundaries(["@hexad/testing", "@hexad/testing/vitest"]) },
+  },
+);
