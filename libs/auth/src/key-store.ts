@@ -1,0 +1,125 @@
+import { Code, type ConnectError } from "@connectrpc/connect";
+import { apiError } from "@hexad/errors";
+import { batched, defineScript, type Redis } from "@hexad/redis";
+import findKeysLua from "./find-keys.lua";
+import readKeysLua from "./read-keys.lua";
+import { digestOf } from "./secrets.ts";
+import swapKeyLua from "./swap-key.lua";
+
+const FORMAT = 1;
+
+const findKeys = defineScript<(string | null)[]>(findKeysLua);
+const readKeys = defineScript<string[]>(readKeysLua);
+const swapKey = defineScript<0 | 1>(swapKeyLua);
+
+/** What the operator decides about a key. Times are Unix milliseconds. */
+export interface KeyTerms<Grants> {
+  label: string;
+  rpm?: number;
+  until?: number;
+  /** What the key allows, in the service's own terms. */
+  grants: Grants;
+}
+
+/** A key as stored, in JSON. */
+export interface ApiKey<Grants> extends KeyTerms<Grants> {
+  id: string;
+  createdAt: number;
+  digest: string;
+  oldSecret?: { digest: string; until: number };
+}
+
+/** How a service's ids and secrets look. */
+export interface KeyNaming {
+  newId(): string;
+  newSecret(): string;
+}
+
+interface Issued<Grants> {
+  key: ApiKey<Grants>;
+  secret: string;
+}
+
+/** One service's keys. Nothing is cached, so a change holds on every replica from the next request. */
+export class KeyStore<Grants> {
+  private readonly redisKeys: string[];
+
+  constructor(
+    private readonly redis: Redis,
+    private readonly naming: KeyNaming,
+  ) {
+    this.redisKeys = ["meta", "by-id", "by-digest"].map((name) => redis.key(`{keys}:${name}`));
+  }
+
+  private readonly findByDigest = batched(async (digests: string[]) => {
+    const distinct = [...new Set(digests)];
+    const stored = await this.redis.run(findKeys, this.redisKeys, [FORMAT, ...distinct]);
+    const keys = new Map(distinct.map((digest, i) => [digest, stored[i] ? this.parse(stored[i]) : undefined]));
+    return digests.map((digest) => keys.get(digest));
+  });
+
+  /** The key that a secret opens now: none if it is unknown, if its grace is over, or if the key has ended. */
+  async authenticate(secret: string): Promise<ApiKey<Grants> | undefined> {
+    const digest = digestOf(secret);
+    const key = await this.findByDigest(digest);
+    if (key === undefined) return undefined;
+    const secretEnds = digest === key.digest ? Infinity : (key.oldSecret?.until ?? 0);
+    return Date.now() < Math.min(secretEnds, key.until ?? Infinity) ? key : undefined;
+  }
+
+  async list(): Promise<ApiKey<Grants>[]> {
+    const stored = await this.redis.run(readKeys, this.redisKeys, [FORMAT]);
+    return stored.map((json) => this.parse(json)).sort((a, b) => a.createdAt - b.createdAt);
+  }
+
+  async create(terms: KeyTerms<Grants>): Promise<Issued<Grants>> {
+    const secret = this.naming.newSecret();
+    for (;;) {
+      const key = { ...terms, id: this.naming.newId(), createdAt: Date.now(), digest: digestOf(secret) };
+      if (await this.swap(key.id, "", key)) return { key, secret };
+    }
+  }
+
+  /** `change` runs again if someone else changed the key meanwhile. */
+  update(id: string, change: (key: ApiKey<Grants>) => Promise<KeyTerms<Grants>>): Promise<ApiKey<Grants>> {
+    return this.rewrite(id, async (key) => ({ ...key, ...(await change(key)) }));
+  }
+
+  async rotate(id: string, graceMs: number): Promise<Issued<Grants>> {
+    const secret = this.naming.newSecret();
+    const key = await this.rewrite(id, (before) => {
+      const oldSecret = graceMs > 0 ? { digest: before.digest, until: Date.now() + graceMs } : undefined;
+      return { ...before, digest: digestOf(secret), oldSecret };
+    });
+    return { key, secret };
+  }
+
+  async revoke(id: string): Promise<void> {
+    await this.rewrite(id, () => undefined);
+  }
+
+  private async rewrite<After extends ApiKey<Grants> | undefined>(
+    id: string,
+    change: (key: ApiKey<Grants>) => After | Promise<After>,
+  ): Promise<After> {
+    for (;;) {
+      const [before] = await this.redis.run(readKeys, this.redisKeys, [FORMAT, id]);
+      if (before === undefined) throw keyNotFound();
+      const after = await change(this.parse(before));
+      if (await this.swap(id, before, after)) return after;
+    }
+  }
+
+  private swap(id: string, before: string, after: ApiKey<Grants> | undefined): Promise<0 | 1> {
+    return this.redis.run(swapKey, this.redisKeys, [FORMAT, id, before, after ? JSON.stringify(after) : ""]);
+  }
+
+  private parse(json: string): ApiKey<Grants> {
+    return JSON.parse(json) as ApiKey<Grants>;
+  }
+}
+
+/** It does not repeat the id, in case a secret was given by mistake. */
+function keyNotFound(): ConnectError {
+  return apiError(Code.NotFound, "KEY_NOT_FOUND", "no key has that id; `hexad keys list` shows the ids");
+}

@@ -1,0 +1,9 @@
+/** A fault in an operator's file. Its message never quotes the line, which may hold a password or an account. */
+export class InputError extends Error {
+  constructor(file: string, line: number | undefined, problem: string) {
+    super(`${file}${line === undefined ? "" : `, line ${line}`}: ${problem}`);
+  }
+}
+
+/** Told how much of the input has been read, and of how much if that is known. */
+export type Progress = (done: number, total: number | undefined) => void;

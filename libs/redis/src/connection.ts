@@ -1,0 +1,99 @@
+import { messageOf } from "@hexad/errors";
+import { Redis as Client, type RedisCommander } from "ioredis";
+import { isReply, translateFailure } from "./errors.ts";
+import type { Script } from "./script.ts";
+
+/** How long Redis may owe an answer before it counts as away. */
+const SILENCE_LIMIT_MS = 3000;
+
+export interface RedisOptions {
+  url: string;
+  /** Starts every key, as in "hexad:breach:". */
+  prefix: string;
+  /** Told once each time Redis goes away, with the cause, and once without when it is back. */
+  onChange?: (failure?: string) => void;
+}
+
+/**
+ * A connection that fails fast, with UNAVAILABLE, while Redis is away, and reconnects by itself. It never sends a
+ * command twice, so a write that fails may or may not have happened.
+ */
+export class Redis {
+  private constructor(
+    private readonly client: Client,
+    private readonly prefix: string,
+  ) {}
+
+  /** Resolves after the first attempt to connect, unless Redis itself refuses the credentials. */
+  static async connect({ url, prefix, onChange }: RedisOptions): Promise<Redis> {
+    const client = new Client(url, {
+      lazyConnect: true,
+      enableOfflineQueue: false,
+      autoResendUnfulfilledCommands: false,
+      maxRetriesPerRequest: 0,
+      enableAutoPipelining: true,
+      connectTimeout: SILENCE_LIMIT_MS,
+      socketTimeout: SILENCE_LIMIT_MS,
+      disconnectTimeout: 100,
+      retryStrategy: (attempt) => Math.min(50 * attempt, 500),
+      // After a failover the old primary is a replica, and the name may lead to the new one.
+      reconnectOnError: (error) => error.message.startsWith("READONLY"),
+    });
+    const state: { failure?: unknown } = {};
+    client.on("error", (error: unknown) => {
+      if (state.failure === undefined) onChange?.(messageOf(error));
+      state.failure = error;
+    });
+    client.on("ready", () => {
+      if (state.failure !== undefined) onChange?.();
+      state.failure = undefined;
+    });
+    // While Redis loads its data, the client's own promise waits for as long as that takes.
+    await new Promise<void>((resolve) => {
+      const timer = setTimeout(resolve, SILENCE_LIMIT_MS);
+      const settled = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+      client.connect().then(settled, settled);
+    });
+    if (isReply(state.failure) && /WRONGPASS|NOAUTH/.test(state.failure.message)) {
+      client.disconnect();
+      throw new Error("Redis refused the user name or password; check the Redis URL");
+    }
+    return new Redis(client, prefix);
+  }
+
+  /** The full name of a key. Only the first {braces} in it choose the hash slot, so put users' text after them. */
+  key(name: string): string {
+    return this.prefix + name;
+  }
+
+  /** Sends a command. Those of one event-loop turn share a round trip. */
+  call<Reply>(command: (client: RedisCommander) => Promise<Reply>): Promise<Reply> {
+    return command(this.client).catch(rethrow);
+  }
+
+  async run<Reply>(script: Script<Reply>, keys: string[], args: (string | number | Buffer)[] = []): Promise<Reply> {
+    // One array, since spreading a long one overflows the stack.
+    const values = [...keys, ...args];
+    try {
+      return (await this.client.call("evalsha", [script.sha, keys.length, ...values])) as Reply;
+    } catch (error) {
+      if (!isReply(error) || !error.message.startsWith("NOSCRIPT")) rethrow(error);
+      return (await this.call((client) => client.call("eval", [script.source, keys.length, ...values]))) as Reply;
+    }
+  }
+
+  close(): void {
+    this.client.disconnect();
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+}
+
+function rethrow(error: unknown): never {
+  throw translateFailure(error);
+}
