@@ -1,0 +1,110 @@
+import { createServer as createHttp1, type Server as Http1Server } from "node:http";
+import { createServer as createHttp2, type Http2Server, type Http2Session } from "node:http2";
+import type { Socket } from "node:net";
+import { createServer as createTls, type SecureContextOptions, type Server as TlsServer } from "node:tls";
+import type { NodeRequest, NodeResponse } from "@hexad/transcoder";
+import { type Address, listen } from "./listen.ts";
+import { MAX_HEADER_BYTES } from "./wire-rules.ts";
+
+const HTTP2_PREFACE = "PRI * HTTP/2.0";
+
+/** Headers between the stated limit and this one still get the API's own error; larger ones get a bare refusal. */
+const PARSER_HEADER_BYTES = 4 * MAX_HEADER_BYTES;
+
+/** Longer than the 60 s for which proxies usually keep an idle connection, so that they close it first. */
+const KEEP_ALIVE_MS = 75_000;
+const HTTP2_IDLE_MS = 900_000;
+
+/** The two API ports. Each speaks HTTP/1.1 and HTTP/2: the plain one tells them apart by their first bytes. */
+export class ApiListeners {
+  private readonly http1: Http1Server;
+  private readonly http2: Http2Server;
+  private readonly serveHttp1: (socket: Socket) => void;
+  private tls?: TlsServer;
+  private readonly sockets = new Set<Socket>();
+  private readonly sessions = new Set<Http2Session>();
+
+  constructor(
+    handler: (request: NodeRequest, response: NodeResponse) => void,
+    private readonly timeoutMs: number,
+  ) {
+    // The watchdog limits bodies, since only it knows which requests are streams.
+    const timeouts = { headersTimeout: timeoutMs, requestTimeout: 0, keepAliveTimeout: KEEP_ALIVE_MS };
+    this.http1 = createHttp1(
+      { ...timeouts, connectionsCheckingInterval: 500, maxHeaderSize: PARSER_HEADER_BYTES },
+      handler,
+    );
+    const settings = { maxConcurrentStreams: 1000, maxHeaderListSize: PARSER_HEADER_BYTES };
+    // Unsent answers count against the session's memory, and the default would refuse a burst of ranges.
+    this.http2 = createHttp2({ settings, maxSessionMemory: 128 }, handler);
+    this.http2.on("session", (session) => {
+      this.sessions.add(session);
+      session.once("close", () => this.sessions.delete(session));
+      // Node's own listener would cut the streams that are only waiting; close lets them finish.
+      session.removeAllListeners("timeout").setTimeout(HTTP2_IDLE_MS, () => session.close());
+    });
+
+    // The HTTP/1.1 server listens, which keeps its timeouts running, but meets a socket only once it is sorted.
+    const [accept] = this.http1.listeners("connection");
+    this.serveHttp1 = (socket) => void accept?.call(this.http1, socket);
+    this.http1.removeAllListeners("connection").on("connection", (socket) => this.sniff(this.remember(socket)));
+  }
+
+  listenPlain(address: Address): Promise<number> {
+    return listen(this.http1, address);
+  }
+
+  listenTls(address: Address, identity: SecureContextOptions): Promise<number> {
+    const options = { ALPNProtocols: ["h2", "http/1.1"], handshakeTimeout: this.timeoutMs, noDelay: true };
+    this.tls = createTls({ ...identity, ...options }, (socket) => {
+      if (socket.alpnProtocol === "h2") this.http2.emit("connection", socket);
+      else this.serveHttp1(socket);
+    });
+    this.tls.on("connection", (socket: Socket) => this.remember(socket));
+    this.tls.on("tlsClientError", (_, socket) => socket.destroy());
+    return listen(this.tls, address);
+  }
+
+  /** Applies to new connections. */
+  replaceIdentity(identity: SecureContextOptions): void {
+    this.tls?.setSecureContext(identity);
+  }
+
+  /** Takes no new connections or streams. Requests in progress go on. */
+  stopAccepting(): void {
+    this.http1.close();
+    this.tls?.close();
+    for (const session of this.sessions) session.close();
+  }
+
+  closeConnections(): void {
+    for (const session of this.sessions) session.destroy();
+    for (const socket of this.sockets) socket.destroy();
+  }
+
+  private remember(socket: Socket): Socket {
+    this.sockets.add(socket);
+    return socket.once("close", () => this.sockets.delete(socket));
+  }
+
+  private sniff(socket: Socket): void {
+    let seen = Buffer.alloc(0);
+    const drop = () => socket.destroy();
+    const timer = setTimeout(drop, this.timeoutMs).unref();
+    const onData = (chunk: Buffer) => {
+      seen = Buffer.concat([seen, chunk]);
+      const start = seen.toString("latin1", 0, HTTP2_PREFACE.length);
+      if (start !== HTTP2_PREFACE && HTTP2_PREFACE.startsWith(start)) return;
+      clearTimeout(timer);
+      socket.off("data", onData).off("end", drop).off("error", drop).pause().unshift(seen);
+      if (start === HTTP2_PREFACE) {
+        socket.allowHalfOpen = false;
+        this.http2.emit("connection", socket);
+      } else {
+        this.serveHttp1(socket);
+        socket.resume();
+      }
+    };
+    socket.on("data", onData).on("end", drop).on("error", drop);
+  }
+}

@@ -1,0 +1,57 @@
+import type { IncomingHttpHeaders } from "node:http";
+import type { Redis } from "@hexad/redis";
+import type { Dialect } from "@hexad/transcoder";
+import type { Logger } from "pino";
+import type { Registry } from "prom-client";
+import type { Implementation } from "./implementation.ts";
+import type { SettingsOf, SettingsSchema } from "./settings.ts";
+
+/** The holder of a key. Services add what their handlers need to know. */
+export interface Caller {
+  /** Not secret: it is logged, and rate limits count by it. */
+  id: string;
+  /** Absent: no limit. */
+  rpm?: number;
+}
+
+/** What a handler knows about its call, whatever the protocol. */
+export interface Call<Who = unknown> {
+  readonly headers: IncomingHttpHeaders;
+  /** Aborts when the caller has gone or its deadline has passed. */
+  readonly signal: AbortSignal;
+  /** What `authenticate` returned. Only RPCs for AUDIENCE_KEY have one. */
+  readonly caller: Who;
+}
+
+export interface ServiceContext<Schema extends SettingsSchema = SettingsSchema> {
+  settings: SettingsOf<Schema>;
+  dataDir: string;
+  log: Logger;
+  metrics: Registry;
+  /** The service's own connection, under its own key prefix. It is made at the first call. */
+  redis: () => Promise<Redis>;
+  /** Aborts when the server starts to shut down. Calls that wait should then return. */
+  draining: AbortSignal;
+}
+
+export interface RunningService {
+  rpcs: Implementation[];
+  dialect?: Dialect;
+  /** Whether a REST call without a User-Agent header gets 403. */
+  requireUserAgent?: boolean;
+  /** Finds the caller of an RPC for AUDIENCE_KEY, or throws. */
+  authenticate?: (headers: IncomingHttpHeaders) => Promise<Caller>;
+  /** The store of the service's keys, if it has one. */
+  keys?: { authenticate(secret: string): Promise<unknown> };
+  stop?: () => Promise<void>;
+}
+
+export interface ServiceDefinition<Schema extends SettingsSchema = SettingsSchema> {
+  name: string;
+  /** The starts of the REST paths that it owns, in lower case. The longest match wins. */
+  prefixes: string[];
+  /** Whether plain REST calls are redirected to HTTPS. */
+  httpsOnly?: boolean;
+  settings: Schema;
+  start(context: ServiceContext<Schema>): Promise<RunningService>;
+}

@@ -1,0 +1,48 @@
+import { messageOf } from "@hexad/errors";
+import { Exchange, type NodeRequest, type NodeResponse } from "@hexad/transcoder";
+import type { Logger } from "pino";
+import type { InFlight } from "./in-flight.ts";
+import { RestMount } from "./rest-mount.ts";
+import { rpcProtocol, type RpcRouter } from "./rpc-router.ts";
+import { Visit } from "./visit.ts";
+
+/** The service name of what belongs to none: health, reflection and unknown paths. */
+export const SERVER = "server";
+
+interface Parts {
+  rpcs: RpcRouter;
+  owners: { prefix: string; mount: RestMount }[];
+  inFlight: InFlight;
+  log: Logger;
+}
+
+/** Sends each request, by its path alone, to an RPC or to the service that owns the path. */
+export function createDispatcher({ rpcs, owners, inFlight, log }: Parts) {
+  const longestFirst = owners.toSorted((a, b) => b.prefix.length - a.prefix.length);
+  const nobody = new RestMount(SERVER, [], undefined, []);
+
+  function ownerOf({ path }: Exchange): RestMount {
+    const folded = path.toLowerCase();
+    return longestFirst.find(({ prefix }) => folded.startsWith(prefix))?.mount ?? nobody;
+  }
+
+  async function dispatch(exchange: Exchange): Promise<void> {
+    const endpoint = rpcs.find(exchange);
+    if (endpoint) {
+      const visit = new Visit(exchange, endpoint.service, rpcProtocol(exchange), log);
+      visit.method = endpoint.method;
+      rpcs.handle(inFlight.track(visit));
+    } else {
+      const mount = ownerOf(exchange);
+      await mount.handle(inFlight.track(new Visit(exchange, mount.service, "rest", log)));
+    }
+  }
+
+  return (request: NodeRequest, response: NodeResponse): void => {
+    const exchange = new Exchange(request, response);
+    dispatch(exchange).catch((error: unknown) => {
+      log.error(`a request could not be answered: ${messageOf(error)}`);
+      exchange.destroy();
+    });
+  };
+}

@@ -1,0 +1,92 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
+import { clientTooSlow, type NodeRequest } from "@hexad/transcoder";
+import type { Visit } from "./visit.ts";
+
+const SWEEP_INTERVAL_MS = 500;
+
+/** Reading an answer may take this many client timeouts, since answers are larger than requests. */
+const READ_PATIENCE = 4;
+
+interface Stall {
+  since: number;
+  bytesWritten: number;
+}
+
+/** Follows the requests in progress, and ends those whose clients stall. One sweep costs less than a timer each. */
+export class InFlight {
+  private readonly visits = new Map<Visit, Stall | undefined>();
+  private readonly sweeper = setInterval(() => this.sweep(), SWEEP_INTERVAL_MS).unref();
+
+  constructor(
+    private readonly timeoutMs: number,
+    private readonly onEnd: (visit: Visit) => void,
+  ) {}
+
+  track(visit: Visit): Visit {
+    const { request, response } = visit.exchange;
+    this.visits.set(visit, undefined);
+    response.on("close", () => {
+      this.visits.delete(visit);
+      this.onEnd(visit);
+      if (request.httpVersionMajor === 1 && !request.complete) this.limitLeftover(request as IncomingMessage);
+    });
+    return visit;
+  }
+
+  /** Waits for the requests in progress to end, but not past the limit. */
+  async drain(limitMs: number): Promise<void> {
+    const giveUpAt = performance.now() + limitMs;
+    while (this.visits.size > 0 && performance.now() < giveUpAt) await sleep(10);
+    clearInterval(this.sweeper);
+  }
+
+  /** Node reads and drops the body of a request that was answered early, for as long as the client trickles it. */
+  private limitLeftover(request: IncomingMessage): void {
+    const { socket } = request;
+    setTimeout(() => {
+      if (!request.complete) socket.destroy();
+    }, this.timeoutMs).unref();
+  }
+
+  private sweep(): void {
+    const now = performance.now();
+    for (const visit of this.visits.keys()) {
+      const { exchange } = visit;
+      const sendingSince = this.sendingSince(visit);
+      if (sendingSince !== undefined && now - sendingSince > this.timeoutMs) {
+        // First the chance to answer with an error, then the end.
+        if (exchange.aborted) exchange.destroy();
+        else exchange.abort(clientTooSlow());
+      } else if (now - (this.unreadSince(visit, now) ?? now) > READ_PATIENCE * this.timeoutMs) {
+        exchange.destroy();
+      }
+    }
+  }
+
+  private sendingSince({ exchange, method, startedAt, waitingSince }: Visit): number | undefined {
+    if (hasArrived(exchange.request)) return undefined;
+    const streams = method?.methodKind === "client_streaming" || method?.methodKind === "bidi_streaming";
+    return streams ? waitingSince : startedAt;
+  }
+
+  /** Since when output has been waiting for the client, with nothing new written. */
+  private unreadSince(visit: Visit, now: number): number | undefined {
+    const { request, response } = visit.exchange;
+    const output = "stream" in request ? request.stream : (response as ServerResponse);
+    if (!output.writableEnded && !output.writableNeedDrain) {
+      this.visits.set(visit, undefined);
+      return undefined;
+    }
+    const { bytesWritten } = request.socket;
+    const known = this.visits.get(visit);
+    const stall =
+      known && (output.writableEnded || known.bytesWritten === bytesWritten) ? known : { since: now, bytesWritten };
+    this.visits.set(visit, stall);
+    return stall.since;
+  }
+}
+
+function hasArrived(request: NodeRequest): boolean {
+  return "stream" in request ? request.stream.state.remoteClose !== 0 : request.complete;
+}

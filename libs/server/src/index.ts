@@ -1,0 +1,12 @@
+export type { Call, Caller, RunningService, ServiceContext, ServiceDefinition } from "./definition.ts";
+export { type Handlers, implement, type Implementation } from "./implementation.ts";
+export { type Server, type ServerOptions, startServer } from "./server.ts";
+export { commonSettings, connectServiceRedis, serverSettings } from "./server-settings.ts";
+export {
+  type Environment,
+  readSettings,
+  type Setting,
+  type SettingsOf,
+  type SettingsSchema,
+  settingTypes,
+} from "./settings.ts";

@@ -1,0 +1,78 @@
+import { resolve } from "node:path";
+import { secretMatcher } from "@hexad/auth";
+import { createRateLimiter, type RateLimiter } from "@hexad/rate-limit";
+import type { Redis } from "@hexad/redis";
+import type { RunningService, ServiceDefinition } from "./definition.ts";
+import { type Endpoint, endpointsOf } from "./endpoint.ts";
+import { RestMount } from "./rest-mount.ts";
+import { commonSettings, connectServiceRedis, type serverSettings } from "./server-settings.ts";
+import { type Environment, readSettings, type SettingsOf } from "./settings.ts";
+import type { Telemetry } from "./telemetry.ts";
+import { checkUserAgent, httpsCheck } from "./wire-rules.ts";
+
+/** What a server lends to each of its services. */
+export interface Host {
+  env: Environment;
+  settings: SettingsOf<typeof serverSettings>;
+  telemetry: Telemetry;
+  draining: AbortSignal;
+  httpsPort: () => number | undefined;
+  /** Adds a step to the shutdown. Steps run last first. */
+  onStop: (step: () => unknown) => void;
+}
+
+export interface MountedService {
+  definition: ServiceDefinition;
+  running: RunningService;
+  endpoints: Endpoint[];
+  rest: RestMount;
+}
+
+/** Checks a service's settings, and returns what starts it. So no service starts while another's settings are bad. */
+export function prepareService(definition: ServiceDefinition, host: Host): () => Promise<MountedService> {
+  const { name } = definition;
+  const { env, telemetry } = host;
+  const { dataDir, redisUrl, adminTokens, publicUrl } = readSettings(commonSettings, env, name);
+  const settings = readSettings(definition.settings, env);
+  if (redisUrl === undefined) throw new Error(`${name} needs a Redis: set HEXAD_REDIS_URL`);
+  if (adminTokens === undefined)
+    throw new Error(`${name} needs an admin token: set HEXAD_ADMIN_TOKEN to a long random secret`);
+
+  const { requireHttps, tlsCert, trustedProxies = [] } = host.settings;
+  const redirects = definition.httpsOnly && requireHttps;
+  if (redirects && tlsCert === undefined && trustedProxies.length === 0) {
+    throw new Error(
+      `${name} redirects plain REST calls to HTTPS, but nothing would answer there. Set HEXAD_TLS_CERT and ` +
+        "HEXAD_TLS_KEY, or name the proxy that ends TLS in HEXAD_TRUSTED_PROXIES, or set HEXAD_REQUIRE_HTTPS=false",
+    );
+  }
+
+  const log = telemetry.log.child({ service: name });
+  const connect = async () => {
+    const connected = await connectServiceRedis(name, redisUrl, env, (failure) =>
+      log.warn(failure === undefined ? "Redis is back" : `Redis is away: ${failure}`),
+    );
+    host.onStop(() => connected.close());
+    return connected;
+  };
+  let connection: Promise<Redis> | undefined;
+  let limiter: Promise<RateLimiter> | undefined;
+  const redis = () => (connection ??= connect());
+
+  return async () => {
+    const { draining, httpsPort } = host;
+    const metrics = telemetry.registry;
+    const running = await definition.start({ settings, dataDir: resolve(dataDir), log, metrics, redis, draining });
+    host.onStop(() => running.stop?.());
+    const endpoints = await endpointsOf(name, running.rpcs, {
+      isAdminToken: secretMatcher(adminTokens),
+      authenticate: running.authenticate,
+      limiter: () => (limiter ??= redis().then(createRateLimiter)),
+    });
+    const wireRules = [
+      ...(redirects ? [httpsCheck({ trustedProxies, publicUrl, httpsPort })] : []),
+      ...(running.requireUserAgent ? [checkUserAgent] : []),
+    ];
+    return { definition, running, endpoints, rest: new RestMount(name, endpoints, running.dialect, wireRules) };
+  };
+}

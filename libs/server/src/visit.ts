@@ -1,0 +1,61 @@
+import type { IncomingHttpHeaders } from "node:http";
+import type { DescMethod } from "@bufbuild/protobuf";
+import { Code, ConnectError } from "@connectrpc/connect";
+import { isApiError, messageOf } from "@hexad/errors";
+import type { Exchange } from "@hexad/transcoder";
+import type { Logger } from "pino";
+import type { Call, Caller } from "./definition.ts";
+import { internalError } from "./errors.ts";
+
+export type Protocol = "rest" | "connect" | "grpc" | "grpc-web";
+
+/** What Connect throws while it reads a caller's stream: the caller's own doing. */
+const CALLER_FAULTS = new Set([Code.InvalidArgument, Code.ResourceExhausted, Code.Canceled, Code.Aborted]);
+
+/** One request as the server follows it: the handler's Call, and what is measured and logged at its end. */
+export class Visit implements Call {
+  readonly startedAt = performance.now();
+  method?: DescMethod;
+  caller: Caller | undefined;
+  /** How an RPC's handler ended. REST has its HTTP status. */
+  outcome?: Code | "ok";
+  /** Connect's own signal, which also knows an RPC's deadline. */
+  rpcSignal?: AbortSignal;
+  /** Since when a handler has been waiting for the next message of the caller's stream. */
+  waitingSince?: number;
+
+  constructor(
+    readonly exchange: Exchange,
+    readonly service: string,
+    readonly protocol: Protocol,
+    private readonly log: Logger,
+  ) {}
+
+  get headers(): IncomingHttpHeaders {
+    return this.exchange.headers;
+  }
+
+  get signal(): AbortSignal {
+    return this.rpcSignal ?? this.exchange.signal;
+  }
+
+  /** What the caller may see of a failure. Anything unexpected is logged here, once, and leaves as a bare `internal`. */
+  fail(error: unknown): ConnectError {
+    const failure = this.disclose(error);
+    this.outcome = failure.code;
+    return failure;
+  }
+
+  private disclose(error: unknown): ConnectError {
+    if (isApiError(error)) return error;
+    if (this.exchange.aborted) return this.exchange.aborted;
+    if (this.rpcSignal?.aborted) return ConnectError.from(this.rpcSignal.reason, Code.Canceled);
+    // A copy, since a client's error would relay the headers of whoever sent it.
+    if (error instanceof ConnectError && CALLER_FAULTS.has(error.code))
+      return new ConnectError(error.rawMessage, error.code);
+    // The stack alone: an error's other properties may hold users' data.
+    const stack = error instanceof Error ? error.stack : undefined;
+    this.log.error({ service: this.service, rpc: this.method?.name, stack }, messageOf(error));
+    return internalError();
+  }
+}

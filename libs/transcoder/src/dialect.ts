@@ -1,0 +1,108 @@
+import type { IncomingHttpHeaders } from "node:http";
+import type { DescMethod, MessageShape, Registry } from "@bufbuild/protobuf";
+import type { ConnectError } from "@connectrpc/connect";
+import type { Parameter } from "./escapes.ts";
+import type { JsonSchema, JsonStyle } from "./json-style.ts";
+import type { RoutingRules } from "./router.ts";
+
+export interface RestRequest {
+  readonly method: string;
+  /** As sent: not decoded, not normalised. */
+  readonly path: string;
+  readonly headers: IncomingHttpHeaders;
+  /** Empty until the query has been parsed, and if it cannot be. */
+  readonly parameters: readonly Parameter[];
+}
+
+export interface RestReply {
+  status: number;
+  /** By lower-case name. Content-Length is added. */
+  headers: Record<string, string>;
+  body?: string | Uint8Array;
+}
+
+/** Opens a route to pages of any origin. */
+export interface CorsPolicy {
+  allowHeaders: string[];
+  exposeHeaders?: string[];
+  maxAgeSeconds: number;
+}
+
+/** Where a request field comes from, in place of the query parameter of its own name. */
+export interface FieldSource<Value = unknown> {
+  /** The names that it has in the query, or in a form. */
+  parameters?: string[];
+  /** Header names in lower case. The first one present counts, and only if no parameter does. */
+  headers?: string[];
+  /** Reads the text, where the field's type does not say how. Undefined means that the text is bad. */
+  parser?: { schema: JsonSchema; expected: string; parse(text: string): Value | undefined };
+}
+
+type Input<Method extends DescMethod> = MessageShape<Method["input"]>;
+type Output<Method extends DescMethod> = MessageShape<Method["output"]>;
+
+/** What one RPC's routes do differently. */
+export interface MethodDialect<Method extends DescMethod = DescMethod> {
+  method: Method;
+
+  sources?: { [Name in keyof Input<Method>]?: FieldSource<Input<Method>[Name]> };
+  /** "form": URL-encoded parameters. "raw": any bytes, into the bytes field that the rule names as its body. */
+  body?: "form" | "raw";
+  maxBodyBytes?: number;
+
+  /** In place of 200. With 204 there is no body. */
+  status?: number;
+  /** Answers 404, with no body, where the `response_body` list is empty. */
+  notFoundWhenEmpty?: boolean;
+  /** Other styles, for the requests that they apply to. */
+  variants?: { applies(input: Input<Method>, request: RestRequest): boolean; json: JsonStyle }[];
+  /** Makes the reply in code, or amends the one that `stock` would give. */
+  render?: {
+    contentType: string;
+    schema: JsonSchema;
+    reply(
+      output: Output<Method>,
+      context: { input: Input<Method>; request: RestRequest; stock(): RestReply },
+    ): RestReply;
+  };
+  cors?: CorsPolicy;
+}
+
+/** What a documented REST API does differently from stock transcoding. An empty dialect is Google's. */
+export interface Dialect {
+  routing?: RoutingRules;
+  parameters?: {
+    ignoreUnknown?: boolean;
+    ignoreCase?: boolean;
+    /** A boolean parameter with no value is true. */
+    switches?: boolean;
+    /** Parameters that stand for a header, by name: how a credential in the query reaches the policies. */
+    asHeaders?: Record<string, string>;
+  };
+  bodies?: {
+    ignoreUnknown?: boolean;
+    ignoreCase?: boolean;
+    /** Reads JSON whatever Content-Type says. */
+    ignoreContentType?: boolean;
+  };
+  json?: JsonStyle;
+  /** The types that may be inside an Any. */
+  registry?: Registry;
+  methods?: MethodDialect[];
+  /** The policy of every route without its own, and of paths that match no route. */
+  cors?: CorsPolicy;
+  /** The error for a request that no route takes, where it is not the usual 404 or 405. */
+  unmatched?(request: RestRequest): ConnectError | undefined;
+  /** The API's own error shape. `status` is the standard one for the error; the error's headers are added. */
+  errors?: { schema: JsonSchema; reply(error: ConnectError, status: number, request: RestRequest): RestReply };
+  /** Sees every unary reply and every error last, for what holds across the API: twin headers, pretty printing. */
+  finish?(reply: RestReply, request: RestRequest): RestReply;
+}
+
+/** Checks a method's hooks against its own message types. */
+export function methodDialect<Method extends DescMethod>(
+  method: Method,
+  dialect: Omit<MethodDialect<Method>, "method">,
+): MethodDialect {
+  return { method, ...dialect };
+}

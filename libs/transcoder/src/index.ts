@@ -1,0 +1,14 @@
+export {
+  type CorsPolicy,
+  type Dialect,
+  type FieldSource,
+  type MethodDialect,
+  methodDialect,
+  type RestReply,
+  type RestRequest,
+} from "./dialect.ts";
+export { httpStatusOf, jsonReply, textReply } from "./replies.ts";
+export { clientTooSlow, deadlineExceeded } from "./errors.ts";
+export { Exchange, type NodeRequest, type NodeResponse } from "./exchange.ts";
+export { type JsonStyle, messageStyle, type ValueFormat } from "./json-style.ts";
+export { type RestCall, Transcoder } from "./transcoder.ts";

@@ -1,0 +1,111 @@
+import {
+  type DescEnum,
+  type DescField,
+  type DescMessage,
+  isFieldSet,
+  isMessage,
+  type Message,
+  type Registry,
+  ScalarType,
+  toJsonString,
+} from "@bufbuild/protobuf";
+import { FeatureSet_FieldPresence, isWrapperDesc } from "@bufbuild/protobuf/wkt";
+import { is64Bit } from "./field-text.ts";
+import { fieldStyle, isWellKnown, type JsonStyle, wireName } from "./json-style.ts";
+
+export type Encode<Value> = (value: Value) => string;
+
+type Fields = Record<string, unknown>;
+
+/** Compiles a style into functions that write JSON text, so that a request pays for no look-ups. */
+export class JsonEncoder {
+  private readonly compiled = new Map<DescMessage, Encode<Message>>();
+
+  constructor(
+    private readonly style: JsonStyle,
+    private readonly registry?: Registry,
+  ) {}
+
+  message(desc: DescMessage): Encode<Message> {
+    const known = this.compiled.get(desc);
+    if (known) return known;
+    if (isWellKnown(desc)) {
+      const options = { registry: this.registry, enumAsInteger: this.style.enumsAsNumbers ?? false };
+      return (message) => toJsonString(desc, message, options);
+    }
+    const members: Encode<Message>[] = [];
+    const encode: Encode<Message> = (message) => {
+      let text = "";
+      for (const member of members) text += member(message);
+      return `{${text.slice(1)}}`;
+    };
+    // Before its fields, which may lead back to it.
+    this.compiled.set(desc, encode);
+    for (const field of desc.fields) {
+      if (fieldStyle(field, this.style).omit !== "always") members.push(this.member(field));
+    }
+    return encode;
+  }
+
+  /** Writes one field of a message as a whole document, for `response_body`. */
+  field(field: DescField): Encode<Message> {
+    const encode = this.value(field);
+    const absent = field.fieldKind === "message" && !isWellKnown(field.message) ? "{}" : "null";
+    return (message) => (hasPresence(field) && !isFieldSet(message, field) ? absent : encode(read(message, field)));
+  }
+
+  /** Writes `,"name":value`, or nothing. */
+  private member(field: DescField): Encode<Message> {
+    const label = `,${JSON.stringify(wireName(field, this.style))}:`;
+    const encode = this.value(field);
+    const always = this.style.writeDefaults && !field.oneof && !fieldStyle(field, this.style).omit;
+    if (always && !hasPresence(field)) return (message) => label + encode(read(message, field));
+    const unset = always ? `${label}null` : "";
+    return (message) => (isFieldSet(message, field) ? label + encode(read(message, field)) : unset);
+  }
+
+  private value(field: DescField): Encode<unknown> {
+    const { format } = fieldStyle(field, this.style);
+    if (format) return (value) => format.encode(value as never);
+    const element = this.element(field);
+    if (field.fieldKind === "list") return (list) => `[${(list as unknown[]).map(element).join(",")}]`;
+    if (field.fieldKind !== "map") return element;
+    return (map) => {
+      const entries = Object.entries(map as Fields).map(([key, value]) => `${JSON.stringify(key)}:${element(value)}`);
+      return `{${entries.join(",")}}`;
+    };
+  }
+
+  private element(field: DescField): Encode<unknown> {
+    if (field.enum) return this.enumeration(field.enum);
+    if (!field.message) return this.scalar(field.scalar);
+    // protobuf-es holds a Struct as plain JSON, and most wrappers as their bare value.
+    if (field.message.typeName === "google.protobuf.Struct") return (value) => JSON.stringify(value);
+    if (!isWrapperDesc(field.message)) return this.message(field.message) as Encode<unknown>;
+    const scalar = this.scalar(field.message.fields[0].scalar);
+    return (value) => scalar(isMessage(value) ? (value as Fields).value : value);
+  }
+
+  private enumeration(desc: DescEnum): Encode<unknown> {
+    if (desc.typeName === "google.protobuf.NullValue") return () => "null";
+    const names = new Map<unknown, string>(desc.values.map(({ number, name }) => [number, `"${name}"`]));
+    return this.style.enumsAsNumbers ? String : (value) => names.get(value) ?? String(value);
+  }
+
+  private scalar(type: ScalarType): Encode<unknown> {
+    if (type === ScalarType.STRING) return (value) => JSON.stringify(value);
+    if (type === ScalarType.BYTES) return (value) => `"${Buffer.from(value as Uint8Array).toString("base64")}"`;
+    if (is64Bit(type)) return this.style.bareInt64 ? String : (value) => `"${String(value)}"`;
+    if (type !== ScalarType.DOUBLE && type !== ScalarType.FLOAT) return String;
+    return (value) => (Number.isFinite(value) ? String(value) : `"${String(value)}"`);
+  }
+}
+
+function hasPresence(field: DescField): boolean {
+  return field.presence !== FeatureSet_FieldPresence.IMPLICIT;
+}
+
+function read(message: Message, field: DescField): unknown {
+  const fields = message as unknown as Fields;
+  return field.oneof ? (fields[field.oneof.localName] as Fields).value : fields[field.localName];
+}

@@ -1,0 +1,140 @@
+import type { DescMethod, Message } from "@bufbuild/protobuf";
+import type { ConnectError } from "@connectrpc/connect";
+import { messageOf } from "@hexad/errors";
+import { allowOrigin, preflightReply } from "./cors.ts";
+import { startDeadline } from "./deadline.ts";
+import type { CorsPolicy, Dialect, RestReply } from "./dialect.ts";
+import { methodNotAllowed, routeNotFound } from "./errors.ts";
+import { parseParameters } from "./escapes.ts";
+import type { Exchange } from "./exchange.ts";
+import { readBody } from "./read-body.ts";
+import { googleErrorReply, httpStatusOf } from "./replies.ts";
+import { Route } from "./route.ts";
+import { Router } from "./router.ts";
+import { methodName, rulesOf } from "./rules.ts";
+import { sendStream } from "./stream.ts";
+
+/** The server's side of one request, in the order in which it is asked. */
+export interface RestCall {
+  /** Throws to refuse the request on the wire's own terms, whether or not it has a route. */
+  screen(method: DescMethod | undefined): void;
+  /** Runs the policies. Nothing is read or bound for a caller who is refused. */
+  admit(method: DescMethod): Promise<void> | undefined;
+  /** Runs the handler. */
+  invoke(method: DescMethod, input: Message): Promise<Message> | AsyncIterable<Message>;
+  /** Turns anything thrown into what the caller may see. */
+  fail(error: unknown): ConnectError;
+}
+
+/** Serves the google.api.http rules of some RPCs. Whatever can be wrong with them throws in the constructor. */
+export class Transcoder {
+  private readonly router: Router<Route>;
+
+  constructor(
+    methods: readonly DescMethod[],
+    private readonly dialect: Dialect = {},
+  ) {
+    this.router = new Router(dialect.routing);
+    const rules = methods.flatMap(rulesOf);
+    for (const rule of rules) {
+      try {
+        const rival = this.router.add(rule.httpMethod, rule.template, new Route(rule, dialect));
+        if (rival) throw new Error(`it takes the same requests as ${methodName(rival.rule.method)}`);
+      } catch (error) {
+        throw new Error(`bad HTTP rule on ${methodName(rule.method)}: ${messageOf(error)}`, { cause: error });
+      }
+    }
+    for (const { method } of dialect.methods ?? []) {
+      if (!rules.some((rule) => rule.method === method))
+        throw new Error(`${methodName(method)} has a dialect, but no route`);
+    }
+  }
+
+  /** Answers one request, whatever happens. */
+  async handle(exchange: Exchange, call: RestCall): Promise<void> {
+    let cors = this.dialect.cors;
+    let deadline: NodeJS.Timeout | undefined;
+    try {
+      const preflightFor =
+        exchange.method === "OPTIONS" ? exchange.headers["access-control-request-method"] : undefined;
+      const match = this.match(preflightFor ?? exchange.method, exchange, call);
+      const { route } = match;
+      if (route) cors = route.cors;
+      call.screen(route?.rule.method);
+      if (route === undefined) throw this.unmatched(exchange, match.allowed);
+      if (preflightFor !== undefined) {
+        if (cors === undefined) throw methodNotAllowed([route.rule.httpMethod]);
+        this.send(exchange, preflightReply(route.rule.httpMethod, cors), cors);
+        return;
+      }
+
+      const { method } = route.rule;
+      deadline = startDeadline(exchange);
+      this.readQuery(exchange);
+      await call.admit(method);
+      const body = route.maxBodyBytes === undefined ? undefined : await readBody(exchange, route.maxBodyBytes);
+      const input = route.bind(exchange, match.values, body);
+      if (exchange.aborted) throw exchange.aborted;
+
+      const result = call.invoke(method, input);
+      if (result instanceof Promise) {
+        const output = await (deadline ? exchange.untilAborted(result) : result);
+        this.send(exchange, route.reply(output, input, exchange), cors);
+      } else {
+        const headers = {};
+        if (cors) allowOrigin(headers, cors);
+        const errorJson = (error: unknown) => this.inBandError(call.fail(error), exchange);
+        await sendStream(exchange, { route, input, outputs: result, headers, errorJson });
+      }
+    } catch (error) {
+      const failure = call.fail(error);
+      if (exchange.response.headersSent) exchange.destroy();
+      else this.send(exchange, this.errorReply(failure, exchange), cors);
+    } finally {
+      clearTimeout(deadline);
+    }
+  }
+
+  private match(httpMethod: string, exchange: Exchange, call: RestCall) {
+    try {
+      return this.router.match(httpMethod, exchange.path);
+    } catch (error) {
+      // The wire's rules come before a bad escape, as they do before everything.
+      call.screen(undefined);
+      throw error;
+    }
+  }
+
+  private unmatched(exchange: Exchange, allowed: string[]): ConnectError {
+    return allowed.length > 0 ? methodNotAllowed(allowed) : (this.dialect.unmatched?.(exchange) ?? routeNotFound());
+  }
+
+  private readQuery(exchange: Exchange): void {
+    if (exchange.query === "") return;
+    exchange.parameters = parseParameters(exchange.query, "query");
+    for (const [parameter, header] of Object.entries(this.dialect.parameters?.asHeaders ?? {})) {
+      const value = exchange.parameters.find(([name]) => name === parameter)?.[1];
+      if (value) exchange.headers[header] = value;
+    }
+  }
+
+  private errorReply(error: ConnectError, exchange: Exchange): RestReply {
+    const status = httpStatusOf(error);
+    const reply = this.dialect.errors?.reply(error, status, exchange) ?? googleErrorReply(error, status);
+    error.metadata.forEach((value, name) => (reply.headers[name] = value));
+    if (reply.status === 429) reply.headers["retry-after"] ??= "1";
+    return reply;
+  }
+
+  private inBandError(error: ConnectError, exchange: Exchange): string {
+    const { headers, body = "" } = this.errorReply(error, exchange);
+    const text = Buffer.from(body).toString();
+    if (this.dialect.errors === undefined) return text;
+    return `{"error":${headers["content-type"]?.includes("json") ? text : JSON.stringify(text)}}`;
+  }
+
+  private send(exchange: Exchange, reply: RestReply, cors: CorsPolicy | undefined): void {
+    if (cors) allowOrigin(reply.headers, cors);
+    exchange.send(this.dialect.finish?.(reply, exchange) ?? reply);
+  }
+}
