@@ -1,0 +1,30 @@
+import { hash } from "node:crypto";
+
+const MAX_ACCOUNT_LENGTH = 254;
+const DOMAIN = /^[\p{L}\p{M}\p{N}_-]+(\.[\p{L}\p{M}\p{N}_-]+)*$/u;
+
+function fold(text: string): string {
+  return text.trim().toLowerCase().normalize();
+}
+
+/** An account as it is stored and searched, or undefined if the text is none. Dots and +tags are kept. */
+export function normalAccount(text: string): string | undefined {
+  const account = fold(text);
+  return account === "" || account.length > MAX_ACCOUNT_LENGTH || /\p{Cc}/u.test(account) ? undefined : account;
+}
+
+export function normalDomain(text: string): string | undefined {
+  const domain = fold(text);
+  return domain.length < MAX_ACCOUNT_LENGTH && DOMAIN.test(domain) ? domain : undefined;
+}
+
+/** The parts of an e-mail address; undefined for other accounts. */
+export function splitAddress(account: string): { alias: string; domain: string } | undefined {
+  const at = account.lastIndexOf("@");
+  return at > 0 ? { alias: account.slice(0, at), domain: account.slice(at + 1) } : undefined;
+}
+
+/** SHA-1, because the hosted API's search by hash range uses it. */
+export function accountDigest(account: string): string {
+  return hash("sha1", account);
+}

@@ -1,0 +1,59 @@
+import { Code, type ConnectError } from "@connectrpc/connect";
+import { apiError } from "@hexad/errors";
+
+const KEY_PROBLEMS = { KEY_MISSING: "missing", KEY_MALFORMED: "improperly formed", KEY_INVALID: "invalid" };
+
+export function accessDenied(reason: keyof typeof KEY_PROBLEMS, header: string): ConnectError {
+  return apiError(Code.Unauthenticated, reason, `Access denied due to ${KEY_PROBLEMS[reason]} ${header}.`);
+}
+
+export function accountMalformed(): ConnectError {
+  const message = "The account must be 1 to 254 characters long, URL-encoded, and without control characters.";
+  return apiError(Code.InvalidArgument, "ACCOUNT_MALFORMED", message);
+}
+
+export function domainMalformed(): ConnectError {
+  return apiError(Code.InvalidArgument, "DOMAIN_MALFORMED", "The domain must be a name such as example.com.");
+}
+
+export function domainNotVerified(): ConnectError {
+  return apiError(Code.PermissionDenied, "DOMAIN_NOT_VERIFIED", "This domain has not been verified for this key.");
+}
+
+export function domainTooLarge(limit: number): ConnectError {
+  const message = `This domain has more than the ${limit} breached accounts that the subscription covers.`;
+  return apiError(Code.PermissionDenied, "DOMAIN_TOO_LARGE", message, { limit: String(limit) });
+}
+
+export function breachNotFound(): ConnectError {
+  const message = "the catalogue has no such breach; add it with: hexad breach import catalog <file>";
+  return apiError(Code.NotFound, "BREACH_NOT_FOUND", message);
+}
+
+/** "Not found" would call every account clean. */
+export function noAccounts(): ConnectError {
+  const message = "No accounts have been imported. Load them with: hexad breach import accounts <Name> <path>";
+  return apiError(Code.Unavailable, "NO_ACCOUNTS", message);
+}
+
+export function domainNotIndexed(): ConnectError {
+  const message = "This domain's index is missing. Rebuild it with: hexad keys update breach <id>";
+  return apiError(Code.Unavailable, "DOMAIN_NOT_INDEXED", message);
+}
+
+export function catalogChanging(): ConnectError {
+  return apiError(Code.Unavailable, "CATALOG_CHANGING", "The data kept changing during the search. Try again.");
+}
+
+export function routeNotImplemented(): ConnectError {
+  return apiError(Code.Unimplemented, "ROUTE_NOT_IMPLEMENTED", "This server does not have this part of the API.");
+}
+
+export function wrongBasePath(): ConnectError {
+  return apiError(Code.InvalidArgument, "WRONG_BASE_PATH", "The API's paths start with /api/v3.");
+}
+
+/** Nothing of the import has been published. */
+export function badImport(problem: string): ConnectError {
+  return apiError(Code.InvalidArgument, "BAD_IMPORT", problem);
+}

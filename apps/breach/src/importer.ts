@@ -1,0 +1,60 @@
+import type {
+  ImportAccountsRequest,
+  ImportCatalogRequest,
+  ImportPastesRequest,
+} from "@hexad/contracts/hexad/breach/v1/admin_pb";
+import { withLease } from "@hexad/lock";
+import type { Redis } from "@hexad/redis";
+import { loadAccounts } from "./load/accounts.ts";
+import { loadCatalog } from "./load/catalog.ts";
+import { indexDomains } from "./load/domains.ts";
+import { loadPastes } from "./load/pastes.ts";
+import type { Turn } from "./load/turn.ts";
+import { type CatalogStore, IMPORT_LOCK } from "./store/catalog-store.ts";
+import type { Sweeper } from "./store/sweeper.ts";
+
+/** It waits long enough for the lease of a killed replica to run out. */
+const LEASE = { ...IMPORT_LOCK, ttlMs: 10_000, waitMs: 30_000 };
+
+/** Every change to the data takes its turn here, under the import lock. */
+export class Importer {
+  constructor(
+    private readonly redis: Redis,
+    private readonly catalogs: CatalogStore,
+    private readonly sweeper: Sweeper,
+  ) {}
+
+  importCatalog(parts: AsyncIterable<ImportCatalogRequest>, signal: AbortSignal) {
+    return this.inTurn((turn) => loadCatalog(turn, parts), signal);
+  }
+
+  importAccounts(parts: AsyncIterable<ImportAccountsRequest>, signal: AbortSignal) {
+    return this.inTurn((turn) => loadAccounts(turn, parts), signal);
+  }
+
+  importPastes(parts: AsyncIterable<ImportPastesRequest>, signal: AbortSignal) {
+    return this.inTurn((turn) => loadPastes(turn, parts), signal);
+  }
+
+  /** Gives domains an index of their aliases. It takes no turn if they all have one. */
+  async indexDomains(domains: string[]): Promise<void> {
+    const { domainBits } = (await this.catalogs.current()).contents;
+    if (!domains.every((domain) => domainBits.has(domain))) await this.inTurn((turn) => indexDomains(turn, domains));
+  }
+
+  private async inTurn<T>(work: (turn: Turn) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    try {
+      return await withLease(this.redis, { ...LEASE, signal }, async (lease) =>
+        work({
+          redis: this.redis,
+          catalog: await this.catalogs.beginImport(lease),
+          leaseLost: lease.signal,
+          allocate: (kind, count) => this.catalogs.allocate(lease, kind, count),
+          publish: (changes) => this.catalogs.publish(lease, changes),
+        }),
+      );
+    } finally {
+      this.sweeper.request();
+    }
+  }
+}

@@ -1,0 +1,161 @@
+import { fromJson, fromJsonString, type JsonValue, toJson, toJsonString } from "@bufbuild/protobuf";
+import { randomHex } from "@hexad/auth";
+import { BreachSchema, type Paste, PasteSchema } from "@hexad/contracts/hexad/breach/v1/resources_pb";
+import { fenceLua, type Lease, leaseExpired, lockKey } from "@hexad/lock";
+import { defineScript, type Redis, type Script, sharedRead } from "@hexad/redis";
+import { Catalog, type Listing } from "../catalog.ts";
+import { catalogChanging } from "../errors.ts";
+import { pasteName } from "../pastes.ts";
+import allocateIdsLua from "./lua/allocate-ids.lua";
+import beginImportLua from "./lua/begin-import.lua";
+import catalogLua from "./lua/catalog.lua";
+import deadIdsLua from "./lua/dead-ids.lua";
+import publishLua from "./lua/publish.lua";
+import readCatalogLua from "./lua/read-catalog.lua";
+import setOptOutLua from "./lua/set-opt-out.lua";
+
+const FORMAT = 1;
+
+/** 4,096 buckets stay compact up to about 1.8 million accounts. */
+const FIRST_BUCKET_BITS = 12;
+const MAX_READ_ATTEMPTS = 10;
+
+/** The lock shares the catalogue's hash tag, so that one script checks the fence and publishes. */
+export const IMPORT_LOCK = { name: "import", tag: "catalog" };
+
+type Snapshot = [meta: (string | null)[], listings: string[], domains: string[], pastes: number, optOuts: string[]];
+
+const script = <Reply>(source: string) => defineScript<Reply>(fenceLua, catalogLua, source);
+const readCatalog = script<Snapshot>(readCatalogLua);
+const beginImport = script<number | null>(beginImportLua);
+const allocateIds = script<number | null>(allocateIdsLua);
+const publish = script<number | null>(publishLua);
+const deadIds = script<string[]>(deadIdsLua);
+const setOptOut = script<null>(setOptOutLua);
+
+export type IdKind = "load" | "paste";
+
+export interface Changes {
+  listings?: Listing[];
+  replacedLoads?: number[];
+  domains?: { name: string; bits: number }[];
+  pastes?: { id: number; paste: Paste }[];
+}
+
+/** The published state: everything under the {catalog} hash tag. A replica keeps a copy, and checks it on every read. */
+export class CatalogStore {
+  private readonly keys: string[];
+  private cached?: Catalog;
+
+  constructor(private readonly redis: Redis) {
+    const names = ["meta", "breaches", "domains", "pastes", "paste-ids", "opt-outs", "pending", "dead"];
+    this.keys = [...names.map((name) => this.key(name)), lockKey(redis, IMPORT_LOCK)];
+  }
+
+  /** The catalogue as it is at some moment after the call. */
+  readonly current = sharedRead(async () => {
+    const revision = (await this.redis.call((client) => client.hget(this.key("meta"), "revision"))) ?? "";
+    if (this.cached?.contents.revision === revision) return this.cached;
+    return (this.cached = toCatalog(await this.run(readCatalog)));
+  });
+
+  /**
+   * Runs reads that only make sense beside one catalogue, and again if that changed meanwhile. Otherwise a search that
+   * overlaps a replacement could miss both the old load and the new one.
+   */
+  async readWith<T>(read: (catalog: Catalog) => Promise<T>): Promise<{ catalog: Catalog; result: T }> {
+    let catalog = this.cached ?? (await this.current());
+    for (let attempt = 0; attempt < MAX_READ_ATTEMPTS; attempt++) {
+      const result = await read(catalog);
+      const after = await this.current();
+      if (after.contents.revision === catalog.contents.revision) return { catalog, result };
+      catalog = after;
+    }
+    throw catalogChanging();
+  }
+
+  /** The published ones among these pastes. */
+  async pastes(ids: number[]): Promise<Paste[]> {
+    if (ids.length === 0) return [];
+    const stored = await this.redis.call((client) => client.hmget(this.key("pastes"), ...new Set(ids.map(String))));
+    return stored.flatMap((json) => (json === null ? [] : [fromJsonString(PasteSchema, json)]));
+  }
+
+  /** Gives up on what earlier holders left unpublished, and returns the catalogue that this one builds on. */
+  async beginImport(lease: Lease): Promise<Catalog> {
+    await this.fenced(lease, beginImport, newRevision(), FIRST_BUCKET_BITS);
+    return this.current();
+  }
+
+  /** Returns the first of `count` consecutive ids. What is written under them shows only once it is published. */
+  allocate(lease: Lease, kind: IdKind, count: number): Promise<number> {
+    return this.fenced(lease, allocateIds, kind, count);
+  }
+
+  /** Publishes the changes and all ids that the lease allocated, at once. Returns how many pastes were replaced. */
+  publish(lease: Lease, { listings = [], replacedLoads = [], domains = [], pastes = [] }: Changes): Promise<number> {
+    const changes = {
+      breaches: listings.map(({ breach, loads }) => ({
+        name: breach.name.toLowerCase(),
+        json: JSON.stringify({ breach: toJson(BreachSchema, breach), loads }),
+      })),
+      replacedLoads,
+      domains,
+      pastes: pastes.map(({ id, paste }) => ({ id, name: pasteName(paste), json: toJsonString(PasteSchema, paste) })),
+    };
+    return this.fenced(lease, publish, newRevision(), JSON.stringify(changes));
+  }
+
+  async setOptOut(digest: string, optedOut: boolean): Promise<void> {
+    await this.run(setOptOut, newRevision(), digest, Number(optedOut));
+  }
+
+  /** The ids that will never be published, or no longer are, and may still be in buckets. */
+  async deadIds(kind: IdKind): Promise<Set<number>> {
+    const members = (await this.run(deadIds)).filter((member) => member.startsWith(`${kind}:`));
+    return new Set(members.map((member) => Number(member.slice(kind.length + 1))));
+  }
+
+  async forgetDeadIds(kind: IdKind, ids: Set<number>): Promise<void> {
+    await this.redis.call((client) =>
+      client.srem(
+        this.key("dead"),
+        [...ids].map((id) => `${kind}:${id}`),
+      ),
+    );
+  }
+
+  private async fenced(lease: Lease, write: Script<number | null>, ...args: (string | number)[]): Promise<number> {
+    const reply = await this.run(write, lease.token, ...args);
+    if (reply === null) throw leaseExpired(lease.name);
+    return reply;
+  }
+
+  private run<Reply>(which: Script<Reply>, ...args: (string | number)[]): Promise<Reply> {
+    return this.redis.run(which, this.keys, [FORMAT, ...args]);
+  }
+
+  private key(name: string): string {
+    return this.redis.key(`{${IMPORT_LOCK.tag}}:${name}`);
+  }
+}
+
+/** Random, since a counter could repeat after a restore from backup. */
+function newRevision(): string {
+  return randomHex(16);
+}
+
+function toCatalog([[revision, accountBits, pasteBits], listings, domains, pastes, optOuts]: Snapshot): Catalog {
+  return new Catalog({
+    revision: revision ?? "",
+    listings: listings.map((json) => {
+      const { breach, loads } = JSON.parse(json) as { breach: JsonValue; loads: number[] };
+      return { breach: fromJson(BreachSchema, breach), loads };
+    }),
+    accountBits: Number(accountBits ?? FIRST_BUCKET_BITS),
+    pasteBits: Number(pasteBits ?? FIRST_BUCKET_BITS),
+    domainBits: new Map(domains.flatMap((name, i) => (i % 2 === 0 ? [[name, Number(domains[i + 1])] as const] : []))),
+    pastes,
+    optOuts: new Set(optOuts),
+  });
+}

@@ -1,0 +1,17 @@
+-- The start of every catalogue script. All get the same keys, and the format as their first argument.
+local META, BREACHES, DOMAINS, PASTES, PASTE_IDS, OPT_OUTS, PENDING, DEAD, LOCK = unpack(KEYS)
+require_format(META, tonumber(ARGV[1]))
+
+-- Ids are pending from their allocation until they are published. Those of an import that can no longer publish,
+-- and those that were replaced, are dead: readers ignore them, and the sweeper removes them.
+local function bury_pending()
+  if redis.call('EXISTS', PENDING) == 1 then
+    redis.call('SUNIONSTORE', DEAD, DEAD, PENDING)
+    redis.call('DEL', PENDING)
+  end
+end
+
+local function stamp(revision)
+  redis.call('HSETNX', META, 'format', ARGV[1])
+  redis.call('HSET', META, 'revision', revision)
+end

@@ -1,0 +1,29 @@
+import type { Redis } from "@hexad/redis";
+
+/** A domain's breached addresses at its last search: all of them, and those that are in more than spam lists. */
+export interface SearchCounts {
+  all: number;
+  billable: number;
+}
+
+/** What each key's last search of each domain found. It has the format version of the keys. */
+export class SearchLog {
+  constructor(private readonly redis: Redis) {}
+
+  async record(keyId: string, domain: string, counts: SearchCounts): Promise<void> {
+    await this.redis.call((client) => client.hset(this.key(keyId), domain, JSON.stringify(counts)));
+  }
+
+  async read(keyId: string): Promise<Map<string, SearchCounts>> {
+    const stored = await this.redis.call((client) => client.hgetall(this.key(keyId)));
+    return new Map(Object.entries(stored).map(([domain, json]) => [domain, JSON.parse(json) as SearchCounts]));
+  }
+
+  async forget(keyId: string): Promise<void> {
+    await this.redis.call((client) => client.del(this.key(keyId)));
+  }
+
+  private key(keyId: string): string {
+    return this.redis.key(`searches:${keyId}`);
+  }
+}

@@ -1,0 +1,165 @@
+import type { IncomingHttpHeaders } from "node:http";
+import { timestampFromMs } from "@bufbuild/protobuf/wkt";
+import { type ApiKey, type Grantor, KeyStore, randomHex } from "@hexad/auth";
+import type { KeyChange } from "@hexad/contracts/hexad/keys/v1/keys_pb";
+import { invalidArgument, reasonOf } from "@hexad/errors";
+import type { Redis } from "@hexad/redis";
+import type { Caller, SettingsOf } from "@hexad/server";
+import { normalDomain } from "./accounts.ts";
+import { byCodeUnit } from "./catalog.ts";
+import { accessDenied, domainNotVerified, domainTooLarge } from "./errors.ts";
+import type { Importer } from "./importer.ts";
+import { billableSize, type Exposure, narrow, type Search } from "./search.ts";
+import { type settings, TIERS } from "./settings.ts";
+import { SearchLog } from "./store/search-log.ts";
+import { TEST_KEY } from "./test-accounts.ts";
+
+const KEY_HEADERS = ["breach-api-key", "hibp-api-key"] as const;
+const MAX_DOMAINS = 1000;
+
+/** Clients need a date, so a subscription without an end shows the last one that they all can parse. */
+const NO_END = Date.UTC(9999, 11, 31, 23, 59, 59);
+
+/** Stored in the key. */
+interface Grants {
+  tier: number;
+  domains: { name: string; sizeAtRenewal: number }[];
+}
+
+export interface Subscriber extends Caller {
+  /** The header that the key came in, for errors. */
+  header: string;
+  /** Absent for the test key. */
+  key?: ApiKey<Grants>;
+}
+
+/** Keys as subscriptions: who is calling, and what their tier and their domains allow. */
+export class Subscriptions implements Grantor<Grants> {
+  readonly keys: KeyStore<Grants>;
+  private readonly searchLog: SearchLog;
+
+  constructor(
+    redis: Redis,
+    private readonly search: Search,
+    private readonly importer: Importer,
+    private readonly limits: Pick<SettingsOf<typeof settings>, "tierRpm" | "tierAccounts">,
+  ) {
+    this.keys = new KeyStore(redis, { newId: () => `key_${randomHex(12)}`, newSecret: () => randomHex(32) });
+    this.searchLog = new SearchLog(redis);
+  }
+
+  async authenticate(headers: IncomingHttpHeaders): Promise<Subscriber> {
+    const header = KEY_HEADERS.find((name) => headers[name]);
+    if (header === undefined)
+      throw accessDenied("KEY_MISSING", KEY_HEADERS.find((name) => name in headers) ?? KEY_HEADERS[0]);
+    const secret = String(headers[header]).toLowerCase();
+    if (!/^[\da-f]{32}$/.test(secret)) throw accessDenied("KEY_MALFORMED", header);
+    if (secret === TEST_KEY && this.search.testDomain !== undefined) return { id: "test", header };
+    const key = await this.keys.authenticate(secret);
+    if (key === undefined) throw accessDenied("KEY_INVALID", header);
+    return { id: key.id, rpm: this.rpmOf(key), header, key };
+  }
+
+  /** Refuses the test key outside the test domain. */
+  checkReach(subscriber: Subscriber, domain: string | undefined): void {
+    if (domain !== this.search.testDomain) keyOf(subscriber);
+  }
+
+  async searchDomain(subscriber: Subscriber, domain: string): Promise<Exposure> {
+    this.checkReach(subscriber, domain);
+    const { key } = subscriber;
+    if (key === undefined) return this.search.exposure(domain);
+    const grant = key.grants.domains.find(({ name }) => name === domain);
+    if (grant === undefined) throw domainNotVerified();
+
+    const exposure = await this.search.exposure(domain);
+    await this.searchLog.record(key.id, domain, { all: exposure.size, billable: billableSize(exposure) });
+    const limit = this.largestDomainOf(key);
+    if (grant.sizeAtRenewal <= limit) return exposure;
+    const free = narrow(exposure, ({ isSubscriptionFree }) => isSubscriptionFree);
+    if (free.size === 0) throw domainTooLarge(limit);
+    return free;
+  }
+
+  async domains(subscriber: Subscriber) {
+    const key = keyOf(subscriber);
+    const searches = await this.searchLog.read(key.id);
+    return key.grants.domains.map(({ name, sizeAtRenewal }) => {
+      const last = searches.get(name);
+      return {
+        domainName: name,
+        pwnCount: last?.all,
+        pwnCountExcludingSpamLists: last?.billable,
+        pwnCountExcludingSpamListsAtLastSubscriptionRenewal: last && sizeAtRenewal,
+        nextSubscriptionRenewal: timestampFromMs(key.until ?? NO_END),
+      };
+    });
+  }
+
+  status(subscriber: Subscriber) {
+    const key = keyOf(subscriber);
+    const rpm = this.rpmOf(key);
+    const largest = this.largestDomainOf(key);
+    return {
+      subscriptionName: `Pwned ${key.grants.tier}`,
+      description: `${rpm} account searches a minute, and domains with up to ${largest} breached addresses each.`,
+      subscribedUntil: timestampFromMs(key.until ?? NO_END),
+      rpm,
+      domainSearchMaxBreachedAccounts: largest,
+    };
+  }
+
+  async grant(change: KeyChange, before: Grants | undefined, renewed: boolean): Promise<Grants> {
+    const tier = change.tier ?? before?.tier ?? 1;
+    if (tier < 1 || tier > TIERS) throw invalidArgument("tier", `must be from 1 to ${TIERS}`);
+    const locked = new Map(before?.domains.map(({ name, sizeAtRenewal }) => [name, sizeAtRenewal]));
+    const names = new Set([...locked.keys(), ...change.addDomains.map(grantedDomain)]);
+    for (const name of change.removeDomains.map(grantedDomain)) {
+      if (!names.delete(name)) throw invalidArgument("domain", `${name} is not one of this key's`);
+    }
+    if (names.size > MAX_DOMAINS)
+      throw invalidArgument("domain", `is given too often: a key holds at most ${MAX_DOMAINS}`);
+
+    await this.importer.indexDomains([...names]);
+    const domains: Grants["domains"] = [];
+    for (const name of [...names].sort(byCodeUnit)) {
+      // Granting one domain must not cost another the size that it has locked in.
+      domains.push({ name, sizeAtRenewal: (renewed ? undefined : locked.get(name)) ?? (await this.sizeNow(name)) });
+    }
+    return { tier, domains };
+  }
+
+  describe(key: ApiKey<Grants>) {
+    return { rpm: this.rpmOf(key), tier: key.grants.tier, domains: key.grants.domains.map(({ name }) => name) };
+  }
+
+  forget(id: string): Promise<void> {
+    return this.searchLog.forget(id);
+  }
+
+  private sizeNow(domain: string): Promise<number> {
+    return this.search.exposure(domain).then(billableSize, (error: unknown) => {
+      if (reasonOf(error) === "NO_ACCOUNTS") return 0;
+      throw error;
+    });
+  }
+
+  private rpmOf({ rpm, grants }: ApiKey<Grants>): number {
+    return rpm ?? this.limits.tierRpm[grants.tier - 1] ?? 1;
+  }
+
+  private largestDomainOf({ grants }: ApiKey<Grants>): number {
+    return this.limits.tierAccounts[grants.tier - 1] ?? 0;
+  }
+}
+
+function keyOf({ key, header }: Subscriber): ApiKey<Grants> {
+  if (key === undefined) throw accessDenied("KEY_INVALID", header);
+  return key;
+}
+
+function grantedDomain(text: string): string {
+  const domain = normalDomain(text);
+  if (domain === undefined) throw invalidArgument("domain", "must be a name such as example.com");
+  return domain;
+}

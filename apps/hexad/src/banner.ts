@@ -1,0 +1,31 @@
+import { type CommandContext, devFile, type DevInfo, type HexadService, table } from "@hexad/cli";
+import { services } from "./services.ts";
+
+interface Setting {
+  dataDir: string;
+  /** The certificate is from the local CA, and not the operator's. */
+  ownCertificate: boolean;
+  contextOf: (service: HexadService) => CommandContext;
+}
+
+/** What `hexad dev` prints once it is ready: where it listens, and a working request for each service. */
+export async function banner(info: DevInfo, { dataDir, ownCertificate, contextOf }: Setting): Promise<string> {
+  const trust = ownCertificate ? ["--cacert", info.caFile] : [];
+  const addresses = table([
+    ["  REST and gRPC", info.httpsUrl],
+    ["  without TLS", info.httpUrl],
+    ["  health, metrics", info.opsUrl],
+    ["  keys, admin token", devFile(dataDir)],
+  ]);
+  const parts = await Promise.all(
+    services.map(async (service) => {
+      const { state, curl, path } = await service.dev.banner(contextOf(service), info.keys[service.name]?.secret ?? "");
+      return `${service.name}: ${state}\n  ${["curl", ...trust, ...curl, info.httpsUrl + path].map(shellWord).join(" ")}`;
+    }),
+  );
+  return `${["Hexad is ready. Ctrl-C stops it.", addresses, ...parts].join("\n\n")}\n`;
+}
+
+function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}

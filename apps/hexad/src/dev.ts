@@ -1,0 +1,112 @@
+import { mkdir, readFile, rm } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { randomHex } from "@hexad/auth";
+import { CommandContext, devFile, type DevInfo, type HexadService, notify, runningDev } from "@hexad/cli";
+import { orIfMissing } from "@hexad/errors";
+import { runManagedRedis } from "@hexad/redis";
+import {
+  commonSettings,
+  type Environment,
+  readSettings,
+  type Server,
+  serverSettings,
+  startServer,
+} from "@hexad/server";
+import { banner } from "./banner.ts";
+import { issueLocalIdentity } from "./local-ca.ts";
+import { writePrivateFile } from "./private-file.ts";
+import { services } from "./services.ts";
+import { stopRequested } from "./stop-signal.ts";
+
+const DEV_KEY = { label: "hexad dev", rpm: 60_000 };
+
+/** What stays the same across restarts. */
+type Secrets = Pick<DevInfo, "adminToken" | "keys">;
+
+/** Runs every service with all that it needs made on the spot, until it is told to stop. */
+export async function dev(given: Environment, { demo }: { demo: boolean }): Promise<void> {
+  const common = readSettings(commonSettings, given);
+  const { host, tlsCert, tlsKey } = readSettings(serverSettings, given);
+  const dataDir = resolve(common.dataDir);
+  const other = await runningDev(dataDir);
+  if (other)
+    throw new Error(`\`hexad dev\` already runs in ${dataDir} as process ${other.pid}; stop it, or set HEXAD_DATA_DIR`);
+
+  const stopping = stopRequested();
+  await mkdir(dataDir, { recursive: true });
+  await rm(devFile(dataDir), { force: true });
+  const secretsFile = join(dataDir, "secrets.json");
+  const stored = await orIfMissing(readFile(secretsFile, "utf8"), undefined);
+  const secrets = stored === undefined ? { adminToken: randomHex(48), keys: {} } : (JSON.parse(stored) as Secrets);
+  const identity = await issueLocalIdentity(join(dataDir, "tls"), host);
+  const ownCertificate = tlsCert === undefined && tlsKey === undefined;
+
+  const managed = common.redisUrl
+    ? undefined
+    : await runManagedRedis(join(dataDir, "redis"), { takeOver: true, notify });
+  try {
+    const redisUrl = common.redisUrl ?? managed?.url ?? "";
+    const env = withDefaults(given, [
+      { HEXAD_REDIS_URL: redisUrl, HEXAD_ADMIN_TOKEN: secrets.adminToken, HEXAD_LOG_LEVEL: "warn" },
+      ownCertificate ? { HEXAD_TLS_CERT: identity.certFile, HEXAD_TLS_KEY: identity.keyFile } : {},
+      ...services.map((service) => (demo ? (service.dev.demoSettings ?? {}) : {})),
+    ]);
+    const contextOf = ({ name }: HexadService, { httpUrl }: Server) =>
+      new CommandContext(name, { ...env, [`HEXAD_${name.toUpperCase()}_URL`]: httpUrl });
+
+    const server = await startServer({
+      env,
+      services,
+      async beforeReady(starting) {
+        for (const service of services) {
+          const context = contextOf(service, starting);
+          if (demo) await service.dev.loadDemo(context);
+          secrets.keys[service.name] = await workingKey(service, context, starting, secrets.keys[service.name]);
+        }
+        await writePrivateFile(secretsFile, JSON.stringify(secrets));
+      },
+    });
+    try {
+      const { httpUrl, httpsUrl = "", opsUrl } = server;
+      const adminToken = common.adminTokens?.[0] ?? secrets.adminToken;
+      const { caFile } = identity;
+      const info: DevInfo = {
+        pid: process.pid,
+        httpUrl,
+        httpsUrl,
+        opsUrl,
+        caFile,
+        redisUrl,
+        adminToken,
+        keys: secrets.keys,
+      };
+      const text = await banner(info, { dataDir, ownCertificate, contextOf: (service) => contextOf(service, server) });
+      await writePrivateFile(devFile(dataDir), `${JSON.stringify(info, null, 2)}\n`);
+      process.stdout.write(text);
+      await stopping;
+    } finally {
+      await server.stop();
+    }
+  } finally {
+    await managed?.stop();
+  }
+}
+
+function withDefaults(given: Environment, defaults: Environment[]): Environment {
+  const entries = [...defaults, given].flatMap((layer) => Object.entries(layer));
+  return Object.fromEntries(entries.filter(([, value]) => value?.trim()));
+}
+
+/** The key from the last run, or a new one if that was revoked, rotated or lost with its Redis. */
+async function workingKey(
+  service: HexadService,
+  context: CommandContext,
+  server: Server,
+  last: DevInfo["keys"][string],
+) {
+  if (service.keyService === undefined) return undefined;
+  if (last && (await server.services.get(service.name)?.keys?.authenticate(last.secret))) return last;
+  const change = { ...service.dev.key, ...DEV_KEY, $typeName: undefined };
+  const { key, secret } = await context.withAdmin(service.keyService, (keys) => keys.createKey({ change }));
+  return { id: key?.id ?? "", secret };
+}

@@ -1,0 +1,108 @@
+import { type Timestamp, timestampDate } from "@bufbuild/protobuf/wkt";
+import type { Client } from "@connectrpc/connect";
+import { CommandContext, count, type HexadService, printResult, table } from "@hexad/cli";
+import type { Key } from "@hexad/contracts/hexad/keys/v1/keys_pb";
+import type { Environment } from "@hexad/server";
+import { Argument, type Command } from "commander";
+import { collect, keyChange, type KeyOptions, parseSeconds, withKeyOptions } from "./key-options.ts";
+import { services } from "./services.ts";
+
+type KeyClient = Client<NonNullable<HexadService["keyService"]>>;
+
+export function addKeyCommands(parent: Command, env: Environment): void {
+  const keyServices = new Map(
+    services.flatMap(({ name, keyService }) => (keyService ? [[name, keyService] as const] : [])),
+  );
+
+  const subcommand = (name: string, description: string) =>
+    parent
+      .command(name)
+      .description(description)
+      .addArgument(new Argument("<service>", "whose keys").choices([...keyServices.keys()]))
+      .option("--json", "print the result as JSON");
+
+  function call<T>(service: string, use: (keys: KeyClient) => Promise<T>): Promise<T> {
+    const keyService = keyServices.get(service);
+    if (keyService === undefined) throw new Error(`${service} has no keys`);
+    return new CommandContext(service, env).withAdmin(keyService, use);
+  }
+
+  withKeyOptions(subcommand("create", "make a key and show its secret, once")).action(
+    async (service: string, options: KeyOptions) => {
+      printSecret(options, await call(service, (keys) => keys.createKey({ change: keyChange(options) })));
+    },
+  );
+
+  subcommand("list", "list the keys, without their secrets").action(async (service: string, options: KeyOptions) => {
+    const { keys } = await call(service, (client) => client.listKeys({}));
+    printResult(options, keys.map(keyJson), keys.length > 0 ? keyTable(keys) : `${service} has no keys`);
+  });
+
+  withKeyOptions(subcommand("update", "change a key's limits or grants").argument("<id>"))
+    .option("--remove-domain <domain>", "breach: take a domain away; repeatable", collect)
+    .action(async (service: string, id: string, options: KeyOptions) => {
+      const { key } = await call(service, (keys) => keys.updateKey({ id, change: keyChange(options) }));
+      printResult(options, key && keyJson(key), keyTable(key ? [key] : []));
+    });
+
+  subcommand("rotate", "give a key a new secret")
+    .argument("<id>")
+    .option(
+      "--grace <time>",
+      "how long the old secret goes on working, such as 0, 15m or 7d (default: 24h)",
+      parseSeconds,
+    )
+    .action(async (service: string, id: string, options: KeyOptions & { grace?: number }) => {
+      const grace = options.grace === undefined ? undefined : { seconds: BigInt(options.grace) };
+      printSecret(options, await call(service, (keys) => keys.rotateKey({ id, grace })));
+    });
+
+  subcommand("revoke", "delete a key")
+    .argument("<id>")
+    .action(async (service: string, id: string, options: KeyOptions) => {
+      await call(service, (keys) => keys.revokeKey({ id }));
+      printResult(options, { id }, `Revoked ${id}.`);
+    });
+}
+
+function printSecret(options: KeyOptions, { key, secret }: { key?: Key; secret: string }): void {
+  const rows = [
+    ["id", key?.id ?? ""],
+    ["secret", secret],
+  ];
+  const grace = key?.oldSecretUntil ? ` The old one works until ${isoTime(key.oldSecretUntil) ?? ""}.` : "";
+  printResult(options, { id: key?.id, secret }, `${table(rows)}\nThe secret cannot be shown again.${grace}`);
+}
+
+function keyJson({ id, label, rpm, tier, domains, until, createTime, oldSecretUntil }: Key) {
+  return {
+    id,
+    label,
+    rpm,
+    tier,
+    domains,
+    until: isoTime(until),
+    createTime: isoTime(createTime),
+    oldSecretUntil: isoTime(oldSecretUntil),
+  };
+}
+
+function keyTable(keys: Key[]): string {
+  const rows = keys.map(({ id, label, rpm, tier, domains, until }) => [
+    id,
+    count(rpm),
+    isoTime(until) ?? "never",
+    String(tier),
+    domains.join(","),
+    label,
+  ]);
+  return table([["ID", "RPM", "ENDS", "TIER", "DOMAINS", "LABEL"], ...rows]);
+}
+
+function isoTime(time: Timestamp | undefined): string | null {
+  return time
+    ? timestampDate(time)
+        .toISOString()
+        .replace(/\.\d+Z$/, "Z")
+    : null;
+}

@@ -1,0 +1,39 @@
+import { readFileSync } from "node:fs";
+import { CommandContext } from "@hexad/cli";
+import type { Environment } from "@hexad/server";
+import { Argument, Command } from "commander";
+import { dev } from "./dev.ts";
+import { addKeyCommands } from "./keys.ts";
+import { serve } from "./serve.ts";
+import { services } from "./services.ts";
+
+export function createProgram(env: Environment): Command {
+  // The root package is the product, and this code runs from its dist/.
+  const { version } = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8")) as {
+    version: string;
+  };
+  const program = new Command("hexad")
+    .description("Well-known web APIs that you run yourself, over REST and gRPC.")
+    .version(version)
+    .showHelpAfterError("(add --help for usage)")
+    .exitOverride();
+
+  program
+    .command("dev")
+    .description("run every service, with a local Redis, certificates, keys and demo data")
+    .option("--no-demo", "load no demo data")
+    .action((options: { demo: boolean }) => dev(env, options));
+
+  program
+    .command("serve")
+    .description("run services in production")
+    .addArgument(new Argument("<service...>", "which to run").choices([...services.map(({ name }) => name), "all"]))
+    .action((names: string[]) => serve(env, names));
+
+  addKeyCommands(program.command("keys").description("manage API keys"), env);
+
+  for (const service of services) {
+    service.commands(program.command(service.name).description(service.summary), new CommandContext(service.name, env));
+  }
+  return program;
+}

@@ -1,0 +1,5 @@
+import { breach } from "@hexad/breach";
+import type { HexadService } from "@hexad/cli";
+import { passwords } from "@hexad/passwords";
+
+export const services: HexadService[] = [passwords, breach];

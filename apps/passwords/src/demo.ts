@@ -1,0 +1,66 @@
+import { hash } from "node:crypto";
+import { count, type DevSetup } from "@hexad/cli";
+import { readStatus } from "./commands.ts";
+import type { HashBatch } from "./hash-batch.ts";
+import { HASH_KINDS, type HashKind, NTLM, SHA1 } from "./hash-kinds.ts";
+import { importHashes } from "./importer.ts";
+import { storeDirectory } from "./store/manifest.ts";
+
+const WORDS = `password qwerty abc letmein welcome admin login dragon monkey football baseball iloveyou sunshine princess
+  master shadow secret test hello freedom whatever trustno changeme starwars summer winter computer guest root user`;
+const DIGITS = "123456 123456789 12345678 12345 1234567 1234 111111 000000 123123 654321 1q2w3e4r";
+const ENDINGS = ["", "1", "12", "123", "!", "2025"];
+
+/** The most obvious passwords first. Their counts are invented from that order. */
+const PASSWORDS = [
+  ...DIGITS.split(" "),
+  ...ENDINGS.flatMap((ending) =>
+    WORDS.split(/\s+/).flatMap((word) => [word + ending, word.charAt(0).toUpperCase() + word.slice(1) + ending]),
+  ),
+];
+
+async function demoBatch(kind: HashKind): Promise<HashBatch> {
+  // Node's OpenSSL has MD4 switched off.
+  const { md4 } = await import("hash-wasm");
+  const entries = await Promise.all(
+    PASSWORDS.map(async (password, rank) => ({
+      hex: kind === SHA1 ? hash("sha1", password) : await md4(Buffer.from(password, "utf16le")),
+      count: Math.ceil(1_000_000 / (rank + 1)),
+    })),
+  );
+  entries.sort((a, b) => (a.hex < b.hex ? -1 : 1));
+  return {
+    kind,
+    size: entries.length,
+    hashes: Buffer.from(entries.map(({ hex }) => hex).join(""), "hex"),
+    counts: Float64Array.from(entries, (entry) => entry.count),
+    file: "the demo",
+    lines: new Float64Array(entries.length),
+  };
+}
+
+export const devSetup: DevSetup = {
+  async loadDemo(context) {
+    if ((await readStatus(context)).generation > 0) return;
+    const batches = await Promise.all(HASH_KINDS.map(demoBatch));
+    await context.withRedis((redis) =>
+      importHashes(redis, storeDirectory(context.dataDir), batches, { partial: true, demo: true }),
+    );
+  },
+
+  async banner(context) {
+    const { corpora } = await readStatus(context);
+    const loaded = HASH_KINDS.flatMap(({ type, title }) =>
+      corpora
+        .filter(({ hashType }) => hashType === type)
+        .map(({ hashes, demo }) => `${count(hashes)} ${title} hashes${demo ? " (demo)" : ""}`),
+    );
+    const onlyNtlm = corpora.length === 1 && corpora[0]?.hashType === NTLM.type;
+    return {
+      state: loaded.join(", ") || "answers 503 until you run `hexad passwords import <path>`",
+      curl: [],
+      // The ranges that hold "password".
+      path: onlyNtlm ? "/range/8846F?mode=ntlm" : "/range/5BAA6",
+    };
+  },
+};

@@ -1,0 +1,74 @@
+import { timestampDate } from "@bufbuild/protobuf/wkt";
+import {
+  type GetRangeTextResponse,
+  HashType,
+  PasswordsService,
+} from "@hexad/contracts/hexad/passwords/v1/passwords_pb";
+import { type Dialect, methodDialect, type RestReply, textReply } from "@hexad/transcoder";
+import { prefixMalformed } from "./errors.ts";
+
+/** Reads a parameter or header for which no text is an error. */
+function lenient<Value>(parse: (text: string) => Value) {
+  return { schema: { type: "string" }, expected: "text", parse };
+}
+
+export function passwordsDialect(maxAgeSeconds: number): Dialect {
+  return {
+    routing: { ignoreCase: true, ignoreTrailingSlash: true },
+    parameters: { ignoreUnknown: true },
+    cors: { allowHeaders: ["Add-Padding", "User-Agent"], exposeHeaders: ["ETag"], maxAgeSeconds: 1_728_000 },
+    // Never 404, which clients read as "not pwned".
+    unmatched: prefixMalformed,
+    errors: {
+      schema: { type: "string" },
+      reply(error, status) {
+        const reply = textReply(status, error.rawMessage);
+        reply.headers["cache-control"] = "no-store";
+        return reply;
+      },
+    },
+    methods: [
+      methodDialect(PasswordsService.method.getRangeText, {
+        sources: {
+          hashType: {
+            parameters: ["mode"],
+            parser: lenient((mode) => (mode === "ntlm" ? HashType.NTLM : HashType.SHA1)),
+          },
+          addPadding: { headers: ["add-padding"], parser: lenient((text) => text.toLowerCase() === "true") },
+          ifNoneMatch: { headers: ["if-none-match"] },
+          gzip: { headers: ["accept-encoding"], parser: lenient(acceptsGzip) },
+        },
+        render: {
+          contentType: "text/plain",
+          schema: { type: "string" },
+          reply: (range) => rangeReply(range, maxAgeSeconds),
+        },
+      }),
+    ],
+  };
+}
+
+function rangeReply(
+  { text, gzip, etag, notModified, importTime }: GetRangeTextResponse,
+  maxAgeSeconds: number,
+): RestReply {
+  const headers: RestReply["headers"] = {
+    "cache-control": etag === "" ? "no-store" : `public, max-age=${maxAgeSeconds}`,
+    vary: "Add-Padding, Accept-Encoding",
+  };
+  if (etag !== "") headers.etag = etag;
+  if (etag !== "" && importTime) headers["last-modified"] = timestampDate(importTime).toUTCString();
+  if (notModified) return { status: 304, headers };
+  headers["content-type"] = "text/plain";
+  if (gzip) headers["content-encoding"] = "gzip";
+  return { status: 200, headers, body: text };
+}
+
+function acceptsGzip(acceptEncoding: string): boolean {
+  const offers = acceptEncoding
+    .toLowerCase()
+    .split(",")
+    .map((offer) => offer.split(";").map((part) => part.trim()));
+  const offer = offers.find(([name]) => name === "gzip") ?? offers.find(([name]) => name === "*");
+  return offer !== undefined && !offer.some((part) => /^q=0(\.0*)?$/.test(part));
+}

@@ -1,0 +1,75 @@
+import { promisify } from "node:util";
+import { constants, gzip } from "node:zlib";
+import { timestampFromMs } from "@bufbuild/protobuf/wkt";
+import { HashType, PasswordsService } from "@hexad/contracts/hexad/passwords/v1/passwords_pb";
+import { invalidArgument } from "@hexad/errors";
+import { implement, type Implementation } from "@hexad/server";
+import { prefixMalformed, prefixNotHex } from "./errors.ts";
+import { HASH_KINDS, type HashKind, PREFIX_DIGITS, prefixText, SHA1 } from "./hash-kinds.ts";
+import { paddingSuffixes, padText } from "./padding.ts";
+import { describeManifest } from "./status.ts";
+import type { Corpus } from "./store/corpus.ts";
+
+const MAX_BATCH = 32;
+
+/** Random hex has no repeats to find, so looking for them only costs time. */
+const GZIP_OPTIONS = { strategy: constants.Z_HUFFMAN_ONLY, chunkSize: 64 << 10 };
+const compress = promisify(gzip);
+
+export function passwordsRpcs(corpus: Corpus): Implementation {
+  async function range(kind: HashKind, prefix: number, addPadding: boolean) {
+    const { block } = await corpus.read(kind, prefix);
+    const padding = addPadding ? paddingSuffixes(kind, block.size) : [];
+    return {
+      prefix: prefixText(prefix),
+      entries: [...block.entries(), ...padding.map((suffix) => ({ suffix, count: 0n }))],
+    };
+  }
+
+  return implement(PasswordsService, {
+    async getRange({ prefix, hashType, addPadding }) {
+      return { range: await range(kindOf(hashType), parsePrefix(prefix), addPadding) };
+    },
+
+    async batchGetRanges({ prefixes, hashType, addPadding }) {
+      if (prefixes.length === 0 || prefixes.length > MAX_BATCH) {
+        throw invalidArgument("prefixes", `must hold 1 to ${MAX_BATCH} prefixes`);
+      }
+      const kind = kindOf(hashType);
+      // All reads start in this turn of the event loop, and so in one generation.
+      return { ranges: await Promise.all(prefixes.map(parsePrefix).map((prefix) => range(kind, prefix, addPadding))) };
+    },
+
+    async getRangeText({ prefix, hashType, addPadding, ifNoneMatch, gzip: gzipped }) {
+      const kind = kindOf(hashType);
+      const { block, importedAt } = await corpus.read(kind, parsePrefix(prefix));
+      const importTime = timestampFromMs(importedAt);
+      // Weak, since it names the content in either encoding.
+      const etag = addPadding ? "" : `W/"${block.fingerprint()}"`;
+      if (etag !== "" && namesTag(ifNoneMatch, etag)) return { etag, importTime, notModified: true };
+      const text = addPadding ? padText(block.text(), paddingSuffixes(kind, block.size)) : block.text();
+      return { etag, importTime, gzip: gzipped, text: gzipped ? await compress(text, GZIP_OPTIONS) : text };
+    },
+
+    async getStatus() {
+      await corpus.refresh();
+      return describeManifest(corpus.manifest);
+    },
+  });
+}
+
+function parsePrefix(text: string): number {
+  if (text.length !== PREFIX_DIGITS) throw prefixMalformed();
+  if (!/^[\da-f]+$/i.test(text)) throw prefixNotHex();
+  return parseInt(text, 16);
+}
+
+function kindOf(type: HashType): HashKind {
+  const kind = type === HashType.UNSPECIFIED ? SHA1 : HASH_KINDS.find((candidate) => candidate.type === type);
+  if (kind === undefined) throw invalidArgument("hash_type", "is not a known hash type");
+  return kind;
+}
+
+function namesTag(ifNoneMatch: string, etag: string): boolean {
+  return ifNoneMatch.split(",").some((given) => ["*", etag, etag.slice("W/".length)].includes(given.trim()));
+}

@@ -1,0 +1,24 @@
+import { create } from "@bufbuild/protobuf";
+import { timestampFromMs } from "@bufbuild/protobuf/wkt";
+import { type GetStatusResponse, GetStatusResponseSchema } from "@hexad/contracts/hexad/passwords/v1/passwords_pb";
+import { HASH_KINDS } from "./hash-kinds.ts";
+import type { Manifest } from "./store/manifest.ts";
+
+export function describeManifest(manifest: Manifest | undefined): GetStatusResponse {
+  const corpora = HASH_KINDS.flatMap(({ name, type }) => {
+    const pack = manifest?.packs[name];
+    if (pack === undefined) return [];
+    const { hashes, prefixes, bytes, importedAt, demo } = pack;
+    return [
+      {
+        hashType: type,
+        hashes: BigInt(hashes),
+        prefixes,
+        bytes: BigInt(bytes),
+        importTime: timestampFromMs(importedAt),
+        demo,
+      },
+    ];
+  });
+  return create(GetStatusResponseSchema, { generation: manifest?.generation, corpora });
+}

@@ -1,0 +1,59 @@
+import { type FileHandle, open } from "node:fs/promises";
+import { type HashKind, PREFIX_COUNT } from "../hash-kinds.ts";
+import { Block } from "./block.ts";
+import { encodeFooter, FOOTER_BYTES, INDEX_ENTRY_BYTES, indexBytes } from "./pack-layout.ts";
+
+/** An open pack. It keeps 8 MB of offsets in memory, so that a range costs one positioned read. */
+export class PackReader {
+  private constructor(
+    private readonly kind: HashKind,
+    private readonly file: FileHandle,
+    /** Where each prefix's block starts; it ends where the next one starts. */
+    private readonly offsets: Float64Array,
+  ) {}
+
+  static async open(path: string, kind: HashKind): Promise<PackReader> {
+    const file = await open(path);
+    try {
+      return new PackReader(kind, file, await readOffsets(file, kind));
+    } catch (error) {
+      await file.close();
+      throw error;
+    }
+  }
+
+  async read(prefix: number): Promise<Block> {
+    const start = this.offsets[prefix] ?? 0;
+    const length = (this.offsets[prefix + 1] ?? 0) - start;
+    if (length === 0) return Block.empty(this.kind);
+    return Block.decode(this.kind, prefix, await readExactly(this.file, start, length));
+  }
+
+  /** Waits for the reads that have started. */
+  close(): Promise<void> {
+    return this.file.close();
+  }
+}
+
+async function readOffsets(file: FileHandle, kind: HashKind): Promise<Float64Array> {
+  const footerAt = (await file.stat()).size - FOOTER_BYTES;
+  const footer = await readExactly(file, footerAt, FOOTER_BYTES);
+  const indexAt = footerAt - indexBytes(footer);
+  const index = await readExactly(file, indexAt, footerAt - indexAt);
+  if (!footer.equals(encodeFooter(kind, index))) throw new Error("its index fails its checksum");
+
+  const offsets = new Float64Array(PREFIX_COUNT + 1);
+  for (let at = 0; at < index.length; at += INDEX_ENTRY_BYTES)
+    offsets[index.readUInt32LE(at) + 1] = index.readUInt32LE(at + 4);
+  for (let prefix = 1, total = 0; prefix <= PREFIX_COUNT; prefix++) offsets[prefix] = total += offsets[prefix] ?? 0;
+  if (offsets[PREFIX_COUNT] !== indexAt) throw new Error("its size does not match its index");
+  return offsets;
+}
+
+async function readExactly(file: FileHandle, position: number, length: number): Promise<Buffer> {
+  if (position >= 0) {
+    const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(length), 0, length, position);
+    if (bytesRead === length) return buffer;
+  }
+  throw new Error("it is cut off");
+}

@@ -1,0 +1,46 @@
+const COLON = 0x3a;
+const ZERO = 0x30;
+const CR = 0x0d;
+const LF = 0x0a;
+
+/** The four upper-case hex digits of every pair of bytes. */
+const HEX_OF_PAIR = new Uint32Array(1 << 16).map((_, pair) => {
+  const digit = (shift: number) => "0123456789ABCDEF".charCodeAt((pair >> shift) & 15);
+  return (digit(12) << 24) | (digit(8) << 16) | (digit(4) << 8) | digit(0);
+});
+
+/** Writes a block's records and varints as text. It makes no strings, which would be several times slower. */
+export function renderRange(body: Buffer, stride: number, entries: number, textLength: number): Buffer {
+  // A record's count nibble is written as a digit too, where the LF before its line belongs, and then replaced.
+  // So the text needs a spare byte at its start, and one at its end for the last CR.
+  const text = Buffer.allocUnsafe(textLength + 2);
+  const from = new DataView(body.buffer, body.byteOffset, body.length);
+  const to = new DataView(text.buffer, text.byteOffset, text.length);
+  let varintAt = entries * stride;
+  let at = 0;
+  for (let record = 0; record < entries * stride; record += stride) {
+    for (let i = 0; i < stride; i += 2) to.setUint32(at + 2 * i, HEX_OF_PAIR[from.getUint16(record + i)] ?? 0);
+    text[at] = LF;
+    at += 2 * stride;
+    text[at++] = COLON;
+
+    let count = from.getUint8(record) >> 4;
+    if (count === 0) {
+      for (let scale = 1, byte = 128; byte >= 128; scale *= 128) {
+        byte = from.getUint8(varintAt++);
+        count += (byte & 127) * scale;
+      }
+    }
+    if (count < 10) text[at++] = ZERO + count;
+    else at = writeDecimal(text, at, count);
+    text[at++] = CR;
+  }
+  return text.subarray(1, textLength + 1);
+}
+
+function writeDecimal(text: Buffer, start: number, value: number): number {
+  let end = start;
+  for (let power = 1; power <= value; power *= 10) end++;
+  for (let at = end - 1; at >= start; at--, value = Math.floor(value / 10)) text[at] = ZERO + (value % 10);
+  return end;
+}

@@ -1,0 +1,115 @@
+import { readFile } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import type { DescService } from "@bufbuild/protobuf";
+import { type Client, ConnectError, createClient } from "@connectrpc/connect";
+import { createGrpcTransport, Http2SessionManager } from "@connectrpc/connect-node";
+import { messageOf, orIfMissing, reasonOf } from "@hexad/errors";
+import { isAlive } from "@hexad/programs";
+import { type Redis, runManagedRedis } from "@hexad/redis";
+import { commonSettings, connectServiceRedis, type Environment, readSettings } from "@hexad/server";
+import { notify } from "./output.ts";
+
+/** The contents of dev.json. */
+export interface DevInfo {
+  pid: number;
+  httpUrl: string;
+  httpsUrl: string;
+  opsUrl: string;
+  caFile: string;
+  redisUrl: string;
+  adminToken: string;
+  keys: Partial<Record<string, { id: string; secret: string }>>;
+}
+
+export function devFile(dataDir: string): string {
+  return join(dataDir, "dev.json");
+}
+
+/** The `hexad dev` that runs in a data directory. After a crash, its pid or its ports alone may be someone else's. */
+export async function runningDev(dataDir: string): Promise<DevInfo | undefined> {
+  const text = await orIfMissing(readFile(devFile(dataDir), "utf8"), undefined);
+  const info = text === undefined ? undefined : (JSON.parse(text) as DevInfo);
+  if (info === undefined || info.pid === process.pid || !isAlive(info.pid)) return undefined;
+  const answers = await fetch(`${info.opsUrl}/healthz`, { signal: AbortSignal.timeout(5000) }).then(
+    () => true,
+    (error: unknown) => error instanceof Error && error.name === "TimeoutError",
+  );
+  return answers ? info : undefined;
+}
+
+/** How one service's commands reach its server, its Redis and its files. */
+export class CommandContext {
+  constructor(
+    private readonly service: string,
+    private readonly env: Environment,
+  ) {}
+
+  get dataDir(): string {
+    return resolve(this.settings.dataDir);
+  }
+
+  /** Whether there is a server to ask. */
+  async hasServer(): Promise<boolean> {
+    return this.settings.url !== undefined || (await runningDev(this.dataDir)) !== undefined;
+  }
+
+  /** Calls admin RPCs. */
+  async withAdmin<Service extends DescService, T>(service: Service, use: (client: Client<Service>) => Promise<T>) {
+    const { url, token } = await this.adminAddress();
+    // Pings notice a server that has vanished or hangs, without limiting how long an import may take.
+    const sessionManager = new Http2SessionManager(url, { pingIntervalMs: 15_000, pingTimeoutMs: 30_000 });
+    const transport = createGrpcTransport({
+      baseUrl: url,
+      sessionManager,
+      interceptors: [
+        (next) => (request) => {
+          request.header.set("authorization", `Bearer ${token}`);
+          return next(request);
+        },
+      ],
+    });
+    try {
+      return await use(createClient(service, transport));
+    } catch (error) {
+      // Every failure that the server meant has a reason; the rest are the connection's.
+      if (!(error instanceof ConnectError) || reasonOf(error) !== undefined) throw error;
+      const advice = `check that ${this.service} runs there and that HEXAD_URL leads to its gRPC port`;
+      throw new Error(`the call to ${url} failed: ${messageOf(error.cause ?? error)}; ${advice}`, { cause: error });
+    } finally {
+      sessionManager.abort();
+    }
+  }
+
+  /** Uses the configured Redis, or that of `hexad dev`, starting it for the while if `dev` is not running. */
+  async withRedis<T>(use: (redis: Redis) => Promise<T>): Promise<T> {
+    const configured = this.settings.redisUrl ?? (await runningDev(this.dataDir))?.redisUrl;
+    const local =
+      configured === undefined
+        ? await runManagedRedis(join(this.dataDir, "redis"), { takeOver: false, notify })
+        : undefined;
+    try {
+      using redis = await connectServiceRedis(this.service, configured ?? local?.url ?? "", this.env);
+      return await use(redis);
+    } finally {
+      await local?.stop();
+    }
+  }
+
+  private get settings() {
+    return readSettings(commonSettings, this.env, this.service);
+  }
+
+  private async adminAddress(): Promise<{ url: string; token: string }> {
+    const { url, adminTokens: [token] = [] } = this.settings;
+    if (url !== undefined && token !== undefined) return { url, token };
+    const dev = await runningDev(this.dataDir);
+    // The token in dev.json goes to that server and no other.
+    if (dev && (url === undefined || url === dev.httpUrl || url === dev.httpsUrl)) {
+      return { url: url ?? dev.httpUrl, token: token ?? dev.adminToken };
+    }
+    if (url !== undefined) throw new Error("HEXAD_URL is set, so set HEXAD_ADMIN_TOKEN too");
+    throw new Error(
+      `no \`hexad dev\` is running in ${this.dataDir}; start it, or set HEXAD_URL and HEXAD_ADMIN_TOKEN to reach a server`,
+    );
+  }
+}

@@ -1,0 +1,28 @@
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import type { KeyService } from "@hexad/contracts/hexad/breach/v1/keys_pb";
+import type { KeyChangeSchema } from "@hexad/contracts/hexad/keys/v1/keys_pb";
+import type { Environment, ServiceDefinition, SettingsSchema } from "@hexad/server";
+import type { Command } from "commander";
+import type { CommandContext } from "./context.ts";
+
+/** What `hexad dev` does for a service. */
+export interface DevSetup {
+  /** Defaults that go with the demo data. */
+  demoSettings?: Environment;
+  /** Loads the demo data, unless the service has ever had data. */
+  loadDemo(context: CommandContext): Promise<void>;
+  /** The grants of its ready-made key. */
+  key?: MessageInitShape<typeof KeyChangeSchema>;
+  /** Its part of the banner: what is loaded, and a request that works, as curl's arguments. */
+  banner(context: CommandContext, secret: string): Promise<{ state: string; curl: string[]; path: string }>;
+}
+
+/** A service as the `hexad` command knows it. */
+export interface HexadService<Schema extends SettingsSchema = SettingsSchema> extends ServiceDefinition<Schema> {
+  summary: string;
+  /** Its KeyService, if it has keys. All have the shape of this one. */
+  keyService?: typeof KeyService;
+  /** Adds the subcommands of `hexad <service>`. */
+  commands(parent: Command, context: CommandContext): void;
+  dev: DevSetup;
+}
