@@ -1,0 +1,75 @@
+import { Readable } from "node:stream";
+import { AdminService } from "@hexad/contracts/hexad/breach/v1/admin_pb";
+import { withConnection } from "@hexad/redis";
+import { type Hexad, LocalRedis, startServe } from "@hexad/testing";
+import { compareRates } from "./load.ts";
+import { startBareNode } from "./peers.ts";
+import { seededBytes } from "./random.ts";
+import { type Figure, rounded, step } from "./report.ts";
+
+const PAIRS = 1_500_000;
+const ACCOUNTS = 875_000;
+const ACCOUNT_LENGTH = 25;
+const SMALL_DOMAINS = 122_000;
+const BREACHES = 200;
+
+export async function benchBreach(): Promise<Figure[]> {
+  await using redis = await LocalRedis.start({ durable: true });
+  await using hexad = await startServe(["breach"], { HEXAD_REDIS_URL: redis.url });
+  const accounts = generateAccounts();
+
+  step(`importing ${rounded(PAIRS)} account-breach pairs`);
+  const before = await usedMemory(redis.url);
+  const startedAt = performance.now();
+  await importPairs(hexad, accounts);
+  const seconds = (performance.now() - startedAt) / 1000;
+  const used = (await usedMemory(redis.url)) - before;
+
+  const { secret } = (await hexad.json(["keys", "create", "breach", "--rpm", "60000000"])) as { secret: string };
+  const headers = { "hibp-api-key": secret };
+  const paths = accounts.filter((_, i) => i % 100 === 0).map((account) => `/api/v3/breachedaccount/${account}`);
+  const { text } = await hexad.request(paths[0] ?? "", { headers });
+  if (text !== '[{"Name":"B000"},{"Name":"B116"}]')
+    throw new Error(`the first account has the wrong breaches: ${text}`);
+  await using bare = await startBareNode(text);
+
+  return [
+    { what: "Redis memory per pair", value: used / PAIRS, unit: "bytes", target: { atMost: 25 } },
+    {
+      what: "import rate",
+      value: PAIRS / seconds,
+      unit: "pairs/s",
+      detail: `${BREACHES} imports in ${rounded(seconds)} s`,
+    },
+    await compareRates("account search", hexad.url, bare, { paths, headers, connections: 64 }),
+  ];
+}
+
+/** Two in five are on one domain, as a large mail provider's are. */
+function generateAccounts(): string[] {
+  const letters = seededBytes(2)(ACCOUNTS * 8).toString("hex");
+  return Array.from({ length: ACCOUNTS }, (_, i) => {
+    const domain = i % 5 < 2 ? "@mail.test" : `@d${(i % SMALL_DOMAINS).toString(36)}.test`;
+    return letters.slice(16 * i, 16 * (i + 1)).slice(0, ACCOUNT_LENGTH - domain.length) + domain;
+  });
+}
+
+/** Each breach takes the next run of accounts, going round the list, so most accounts end up in two. */
+async function importPairs(hexad: Hexad, accounts: string[]): Promise<void> {
+  const names = Array.from({ length: BREACHES }, (_, i) => `B${String(i).padStart(3, "0")}`);
+  await hexad.json(["breach", "import", "catalog", "-"], JSON.stringify(names.map((Name) => ({ Name }))));
+  const admin = hexad.admin(AdminService);
+  const size = PAIRS / BREACHES;
+  for (const [n, breachName] of names.entries()) {
+    const run = Array.from({ length: size }, (_, i) => accounts[(n * size + i) % ACCOUNTS] ?? "");
+    await admin.importAccounts(Readable.from([{ breachName, accounts: run, commit: true }]));
+  }
+  if ((await admin.getStatus({})).accountBreachPairs !== BigInt(PAIRS)) throw new Error("the import lost pairs");
+}
+
+/** All that Redis has allocated, less its buffer for the append-only file, which holds writes and not data. */
+async function usedMemory(url: string): Promise<number> {
+  const info = await withConnection(url, (client) => client.info("memory"));
+  const field = (name: string) => Number(new RegExp(`^${name}:(\\d+)`, "m").exec(info)?.[1]);
+  return field("used_memory") - field("mem_aof_buffer");
+}

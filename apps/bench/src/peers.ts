@@ -1,0 +1,44 @@
+import { freePort, provideProgram } from "@hexad/programs";
+import { Child, request, type TempDir } from "@hexad/testing";
+import { step } from "./report.ts";
+
+export interface Peer extends AsyncDisposable {
+  name: string;
+  url: string;
+}
+
+async function whenAnswering(name: string, child: Child, port: number): Promise<Peer> {
+  const url = `http://127.0.0.1:${port}`;
+  await child.until(() => request(url, "/").catch(() => undefined));
+  return { name, url, [Symbol.asyncDispose]: () => child[Symbol.asyncDispose]() };
+}
+
+/** One nginx process that serves the files under www/, and compresses them for clients that ask. */
+export async function startNginx(files: TempDir): Promise<Peer> {
+  const nginx = await provideProgram(
+    { names: ["nginx"], version: { args: ["-v"], accept: /nginx\// }, debian: ["nginx"], advice: "Install nginx." },
+    step,
+  );
+  const port = await freePort();
+  const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(
+    (kind) => `${kind}_temp_path ${files.join(kind)};`,
+  );
+  const config = `daemon off; master_process off; pid nginx.pid; events {}
+    http {
+      ${temporary.join(" ")}
+      access_log off; sendfile on; keepalive_requests 100000000; default_type text/plain;
+      gzip on; gzip_types text/plain;
+      server { listen 127.0.0.1:${port}; root ${files.join("www")}; }
+    }`;
+  const args = ["-p", files.path, "-e", "stderr", "-c", files.write("nginx.conf", config)];
+  return whenAnswering("nginx", new Child(nginx.path, args, { env: nginx.env }), port);
+}
+
+/** The least that Node can do: the same JSON for every request. */
+export async function startBareNode(json: string): Promise<Peer> {
+  const port = await freePort();
+  const source = `require("node:http").createServer((_, response) => {
+    response.writeHead(200, { "content-type": "application/json", "content-length": ${Buffer.byteLength(json)} }).end(${JSON.stringify(json)});
+  }).listen(${port}, "127.0.0.1")`;
+  return whenAnswering("bare node:http", new Child(process.execPath, ["-e", source]), port);
+}

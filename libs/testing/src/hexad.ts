@@ -1,0 +1,116 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { DescService } from "@bufbuild/protobuf";
+import { devFile, type DevInfo } from "@hexad/cli";
+import type { Environment } from "@hexad/server";
+import { Child, type Finished } from "./child.ts";
+import { request, type RequestOptions } from "./http.ts";
+import { repositoryRoot } from "./needs.ts";
+import { testRedisEnv } from "./redis.ts";
+import { rpcClient, type RpcProtocol } from "./rpc-client.ts";
+import { TempDir } from "./temp-dir.ts";
+
+/** The environment for a Hexad under test: free ports, and none of the developer's own Hexad settings. */
+export function hexadEnv(settings: Environment): Environment {
+  const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("HEXAD_"));
+  return {
+    ...Object.fromEntries(inherited),
+    HEXAD_HTTP_PORT: "0",
+    HEXAD_HTTPS_PORT: "0",
+    HEXAD_OPS_PORT: "0",
+    ...settings,
+  };
+}
+
+/** Starts the built `hexad` command. */
+export function spawnHexad(args: string[], settings: Environment = {}): Child {
+  return new Child(process.execPath, [join(repositoryRoot, "dist", "hexad.js"), ...args], { env: hexadEnv(settings) });
+}
+
+type Addresses = Pick<DevInfo, "httpUrl" | "opsUrl" | "adminToken"> & Partial<DevInfo>;
+
+/** A running `hexad dev` or `hexad serve`. */
+export class Hexad {
+  /** The local CA, where there is one. */
+  readonly ca: string | undefined;
+
+  constructor(
+    readonly child: Child,
+    readonly info: Addresses,
+    /** What its commands, and further replicas, need. */
+    readonly settings: Environment,
+    /** Scratch space; the data directory is in it, unless the settings name another. */
+    readonly files: TempDir,
+  ) {
+    this.ca = info.caFile && readFileSync(info.caFile, "utf8");
+  }
+
+  /** The TLS port, if it has one. */
+  get url(): string {
+    return this.info.httpsUrl ?? this.info.httpUrl;
+  }
+
+  request(path: string, options?: RequestOptions) {
+    return request(this.url, path, { ca: this.ca, ...options });
+  }
+
+  client<Service extends DescService>(service: Service, protocol?: RpcProtocol, headers?: Record<string, string>) {
+    return rpcClient(service, this.url, { protocol, headers, ca: this.ca });
+  }
+
+  admin<Service extends DescService>(service: Service, protocol?: RpcProtocol) {
+    return this.client(service, protocol, { authorization: `Bearer ${this.info.adminToken}` });
+  }
+
+  /** Starts a command that is aimed at this server. */
+  spawn(args: string[]): Child {
+    return spawnHexad(args, this.settings);
+  }
+
+  run(args: string[], input?: string | Uint8Array): Promise<Finished> {
+    return this.spawn(args).run(input);
+  }
+
+  /** Runs a command that must succeed, with --json. */
+  async json(args: string[], input?: string | Uint8Array): Promise<unknown> {
+    return JSON.parse(await this.spawn([...args, "--json"]).output(input));
+  }
+
+  /** Another process on the same Redis and data directory. */
+  replica(services: string[], settings: Environment = {}): Promise<Hexad> {
+    const sharing = { HEXAD_REDIS_URL: this.info.redisUrl, ...this.settings, HEXAD_ADMIN_TOKEN: this.info.adminToken };
+    return startServe(services, { ...sharing, ...settings });
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.child.stop();
+    await this.files[Symbol.asyncDispose]();
+  }
+}
+
+/** `hexad dev`, by default without demo data and on the shared Redis. HEXAD_REDIS_URL: "" makes it run its own. */
+export async function startDev(given: Environment = {}, args = ["--no-demo"]): Promise<Hexad> {
+  const redis = "HEXAD_REDIS_URL" in given ? {} : testRedisEnv();
+  const files = new TempDir();
+  const settings = { HEXAD_DATA_DIR: files.join("data"), ...redis, ...given };
+  const child = spawnHexad(["dev", ...args], settings);
+  await child.until(() => child.stdout.includes("Hexad is ready"));
+  const info = JSON.parse(readFileSync(devFile(settings.HEXAD_DATA_DIR), "utf8")) as DevInfo;
+  return new Hexad(child, info, settings, files);
+}
+
+/** `hexad serve`, by default without TLS and on the shared Redis. */
+export async function startServe(services: string[], given: Environment = {}): Promise<Hexad> {
+  const redis = "HEXAD_REDIS_URL" in given ? {} : testRedisEnv();
+  const files = new TempDir();
+  const defaults = {
+    HEXAD_DATA_DIR: files.join("data"),
+    HEXAD_ADMIN_TOKEN: "test-admin-token",
+    HEXAD_REQUIRE_HTTPS: "false",
+  };
+  const settings = { ...defaults, ...redis, ...given };
+  const child = spawnHexad(["serve", ...services], settings);
+  const [ready] = await child.until(() => /^.*"msg":"ready".*\n/m.exec(child.stdout));
+  const info = { ...(JSON.parse(ready) as Addresses), adminToken: settings.HEXAD_ADMIN_TOKEN };
+  return new Hexad(child, info, { ...settings, HEXAD_URL: info.httpUrl }, files);
+}
