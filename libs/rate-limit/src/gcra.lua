@@ -6,8 +6,7 @@ local now = now_micros()
 local replies = {}
 for i, key in ipairs(KEYS) do
   local interval, burst, wanted = tonumber(ARGV[3 * i - 2]), tonumber(ARGV[3 * i - 1]), tonumber(ARGV[3 * i])
-  -- No limit owes more than a minute; a later time means that the clock was set back.
-  local rested = math.min(math.max(tonumber(redis.call('GET', key) or 0), now), now + 60000000)
+  local rested = math.max(tonumber(redis.call('GET', key) or 0), now)
   local room = math.floor((now + burst * interval - rested) / interval)
   local granted = math.max(0, math.min(wanted, room))
   if granted > 0 then

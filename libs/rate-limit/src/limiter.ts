@@ -21,13 +21,15 @@ export function createRateLimiter(redis: Redis): RateLimiter {
   const secondsToWait = batched(async (asks: Ask[]) => {
     const groups = new Map<string, { rpm: number; positions: number[] }>();
     asks.forEach(({ subject, rpm }, position) => {
-      const group = groups.get(subject);
+      // A new limit starts afresh: a debt in the old one's time would hold back a raised limit for up to a minute.
+      const meter = `${rpm}:${subject}`;
+      const group = groups.get(meter);
       if (group) group.positions.push(position);
-      else groups.set(subject, { rpm, positions: [position] });
+      else groups.set(meter, { rpm, positions: [position] });
     });
     const replies = await redis.run(
       gcra,
-      [...groups.keys()].map((subject) => redis.key(`{rate}:${subject}`)),
+      [...groups.keys()].map((meter) => redis.key(`{rate}:${meter}`)),
       [...groups.values()].flatMap(({ rpm, positions }) => [...pace(rpm), positions.length]),
     );
     const waits = new Array<number>(asks.length).fill(0);
@@ -47,7 +49,7 @@ export function createRateLimiter(redis: Redis): RateLimiter {
 }
 
 /** A burst is a second's worth. It comes out of the minute's allowance, so that no 60 seconds hold more than `rpm`. */
-function pace(rpm: number): [intervalMicros: number, burst: number] {
+export function pace(rpm: number): [intervalMicros: number, burst: number] {
   const burst = Math.max(1, Math.floor(rpm / 60));
   return [Math.ceil(MINUTE_MICROS / (rpm - burst + 1)), burst];
 }

@@ -3,7 +3,7 @@ import { Exchange, type NodeRequest, type NodeResponse } from "@hexad/transcoder
 import type { Logger } from "pino";
 import type { InFlight } from "./in-flight.ts";
 import { RestMount } from "./rest-mount.ts";
-import { rpcProtocol, type RpcRouter } from "./rpc-router.ts";
+import { rpcProtocol, type RpcRouter, serveRpc } from "./rpc-router.ts";
 import { Visit } from "./visit.ts";
 
 /** The service name of what belongs to none: health, reflection and unknown paths. */
@@ -27,11 +27,11 @@ export function createDispatcher({ rpcs, owners, inFlight, log }: Parts) {
   }
 
   async function dispatch(exchange: Exchange): Promise<void> {
-    const endpoint = rpcs.find(exchange);
-    if (endpoint) {
-      const visit = new Visit(exchange, endpoint.service, rpcProtocol(exchange), log);
-      visit.method = endpoint.method;
-      rpcs.handle(inFlight.track(visit));
+    const rpc = rpcs.find(exchange);
+    if (rpc) {
+      const visit = new Visit(exchange, rpc.endpoint.service, rpcProtocol(exchange), log);
+      visit.method = rpc.endpoint.method;
+      await serveRpc(rpc, inFlight.track(visit));
     } else {
       const mount = ownerOf(exchange);
       await mount.handle(inFlight.track(new Visit(exchange, mount.service, "rest", log)));

@@ -1,50 +1,67 @@
 import type { DescMethodStreaming, Message } from "@bufbuild/protobuf";
-import { type ConnectRouter, createContextKey, createContextValues, type HandlerContext } from "@connectrpc/connect";
-import { connectNodeAdapter } from "@connectrpc/connect-node";
-import type { Exchange, NodeRequest } from "@hexad/transcoder";
+import {
+  type ConnectRouter,
+  createConnectRouter,
+  createContextKey,
+  createContextValues,
+  type HandlerContext,
+} from "@connectrpc/connect";
+import {
+  compressionBrotli,
+  compressionGzip,
+  universalRequestFromNodeRequest,
+  universalResponseToNodeResponse,
+} from "@connectrpc/connect-node";
+import type { UniversalHandler } from "@connectrpc/connect/protocol";
+import type { Exchange } from "@hexad/transcoder";
 import type { Endpoint } from "./endpoint.ts";
 import type { Protocol, Visit } from "./visit.ts";
 import { checkHeaderSize, hostOf } from "./wire-rules.ts";
 
-const MAX_MESSAGE_BYTES = 4 << 20;
-
-/** A longer timer would fire at once. */
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+const CONNECT_OPTIONS = {
+  readMaxBytes: 4 << 20,
+  // A longer timer would fire at once.
+  maxTimeoutMs: 2 ** 31 - 1,
+  acceptCompression: [compressionGzip, compressionBrotli],
+};
 
 const visitKey = createContextKey<Visit | undefined>(undefined);
 
 type Input = Message | AsyncIterable<Message>;
 
+interface RpcRoute {
+  endpoint: Endpoint;
+  handler: UniversalHandler;
+}
+
 /** Serves endpoints over Connect, gRPC and gRPC-Web. */
 export class RpcRouter {
-  private readonly byPath: Map<string, Endpoint>;
-  private readonly visits = new WeakMap<NodeRequest, Visit>();
-  private readonly adapter: ReturnType<typeof connectNodeAdapter>;
+  private readonly routes = new Map<string, RpcRoute>();
 
   constructor(endpoints: Endpoint[]) {
-    this.byPath = new Map(endpoints.map((end) => [`/${end.method.parent.typeName}/${end.method.name}`, end]));
-    this.adapter = connectNodeAdapter({
-      routes: (router) => endpoints.forEach((endpoint) => register(router, endpoint)),
-      contextValues: (request) => createContextValues().set(visitKey, this.visits.get(request)),
-      readMaxBytes: MAX_MESSAGE_BYTES,
-      maxTimeoutMs: MAX_TIMEOUT_MS,
-    });
-  }
-
-  find({ path }: Exchange): Endpoint | undefined {
-    return this.byPath.get(path);
-  }
-
-  handle(visit: Visit): void {
-    const { exchange } = visit;
-    // Connect builds a URL from the host, and would throw.
-    if (hostOf(exchange) === undefined) {
-      exchange.send({ status: 400, headers: {} });
-      return;
+    for (const endpoint of endpoints) {
+      const router = createConnectRouter(CONNECT_OPTIONS);
+      register(router, endpoint);
+      for (const handler of router.handlers) this.routes.set(handler.requestPath, { endpoint, handler });
     }
-    this.visits.set(exchange.request, visit);
-    this.adapter(exchange.request, exchange.response);
   }
+
+  find({ path }: Exchange): RpcRoute | undefined {
+    return this.routes.get(path);
+  }
+}
+
+export async function serveRpc({ handler }: RpcRoute, visit: Visit): Promise<void> {
+  const { exchange } = visit;
+  // Connect builds a URL from the host.
+  if (hostOf(exchange) === undefined) {
+    exchange.send({ status: 400, headers: {} });
+    return;
+  }
+  const values = createContextValues().set(visitKey, visit);
+  const answer = await handler(universalRequestFromNodeRequest(exchange.request, exchange.response, undefined, values));
+  // The handler's own failures are in the answer, so this fails only if the client has gone.
+  await universalResponseToNodeResponse(answer, exchange.response).catch(() => exchange.destroy());
 }
 
 export function rpcProtocol({ headers }: Exchange): Protocol {

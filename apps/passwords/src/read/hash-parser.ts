@@ -106,7 +106,7 @@ export class HashParser {
       }
     }
     at = skipBlanks(text, at);
-    if (at === start || text.getUint8(start) <= SPACE) throw this.fail("the count is missing; is the file cut off?");
+    if (text.getUint8(skipBlanks(text, start)) === LF) throw this.fail("the count is missing; is the file cut off?");
     if (text.getUint8(at) !== LF || (grouped ? run !== 3 : run === 0))
       throw this.fail("the count is not a whole number");
     if (count > MAX_COUNT) throw this.fail("the count has more than 15 digits");

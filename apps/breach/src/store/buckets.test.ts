@@ -1,0 +1,50 @@
+import { connectTestRedis } from "@hexad/testing";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { Buckets } from "./buckets.ts";
+import { packIds, unpackIds } from "./ids.ts";
+
+test("any ids survive packing, in two bytes each up to 4,095", () => {
+  fc.assert(fc.property(fc.array(fc.maxSafeNat()), (ids) => void expect(unpackIds(packIds(ids))).toEqual(ids)));
+  expect([1, 63, 64, 4095, 4096].map((id) => Buffer.from(packIds([id])).toString("hex"))).toEqual([
+    "41",
+    "7f",
+    "0140",
+    "3f7f",
+    "010040",
+  ]);
+});
+
+test("buckets behave as a map of sets, whatever the fields and ids", async () => {
+  using redis = await connectTestRedis();
+  const field = fc.constantFrom("a", "007", "7", "__proto__", "{tag}", "é😀", "x".repeat(254));
+  // These share their last characters, or pack to digits, which Redis may store as a number.
+  const id = fc.constantFrom(1, 65, 64, 4096, 4097, 49 * 64 + 1, 10 ** 9);
+  const step = fc.oneof(
+    fc.record({ pairs: fc.array(fc.tuple(field, id)), enough: fc.array(id, { maxLength: 2 }) }),
+    fc.record({ purged: fc.array(id) }),
+  );
+  let run = 0;
+  const property = fc.asyncProperty(fc.array(step), async (steps) => {
+    const buckets = Buckets.aliases(redis, `run${run++}`, 1);
+    const model = new Map();
+    for (const { pairs = [], enough = [], purged = [] } of steps) {
+      const gaining = pairs.filter(([name, added]) => {
+        const held = model.get(name) ?? [];
+        return ![added, ...enough].some((each) => held.includes(each)) && model.set(name, [...held, added]);
+      });
+      expect(await buckets.add(pairs, enough)).toBe(gaining.length);
+      await buckets.purge(new Set(purged), new AbortController().signal);
+      for (const [name, held] of model)
+        model.set(
+          name,
+          held.filter((each) => !purged.includes(each)),
+        );
+    }
+    const scanned = [];
+    await buckets.scan((holdings) => void scanned.push(...holdings));
+    expect(new Map(scanned)).toEqual(new Map([...model].filter(([, held]) => held.length > 0)));
+    for (const [name, held] of model) expect(await buckets.get(name)).toEqual(held);
+  });
+  await fc.assert(property, { numRuns: 60 });
+});

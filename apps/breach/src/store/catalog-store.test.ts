@@ -1,0 +1,42 @@
+import { create } from "@bufbuild/protobuf";
+import { BreachSchema } from "@hexad/contracts/hexad/breach/v1/resources_pb";
+import { acquireLease } from "@hexad/lock";
+import { connectTestRedis } from "@hexad/testing";
+import { expect, test } from "vitest";
+import { CatalogStore, IMPORT_LOCK } from "./catalog-store.ts";
+
+const LOCK = { ...IMPORT_LOCK, ttlMs: 60_000, waitMs: 0 };
+const listing = (name, loads = []) => ({ listings: [{ breach: create(BreachSchema, { name }), loads }] });
+
+test("a holder whose lease was taken can neither allocate nor publish, and its ids are dead", async () => {
+  using redis = await connectTestRedis();
+  const store = new CatalogStore(redis);
+  const stale = await acquireLease(redis, LOCK);
+  await store.beginImport(stale);
+  const staleId = await store.allocate(stale, "load", 1);
+  expect(await store.deadIds("load")).toEqual(new Set());
+
+  await redis.call((client) => client.del(stale.key));
+  const next = await acquireLease(redis, LOCK);
+  await store.beginImport(next);
+  const nextId = await store.allocate(next, "load", 1);
+  await expect(store.allocate(stale, "load", 1)).rejects.toHaveReason("LEASE_EXPIRED");
+  await expect(store.publish(stale, listing("Stale", [staleId]))).rejects.toHaveReason("LEASE_EXPIRED");
+  await store.publish(next, listing("Next", [nextId]));
+  await next.release();
+
+  expect((await store.current()).breaches.map(({ name }) => name)).toEqual(["Next"]);
+  expect(await store.deadIds("load")).toEqual(new Set([staleId]));
+});
+
+test("a read that overlaps a publication is made again", async () => {
+  using redis = await connectTestRedis();
+  const store = new CatalogStore(redis);
+  const lease = await acquireLease(redis, LOCK);
+  const { result } = await store.readWith(async ({ breaches }) => {
+    if (breaches.length === 0) await store.publish(lease, listing("New"));
+    return breaches.length;
+  });
+  expect(result).toBe(1);
+  await lease.release();
+});

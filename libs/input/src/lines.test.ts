@@ -1,0 +1,55 @@
+import { Readable } from "node:stream";
+import { gzipSync } from "node:zlib";
+import { TempDir } from "@hexad/testing";
+import { expect, test } from "vitest";
+import { parseIsoTime } from "./iso-time.ts";
+import { readLines } from "./lines.ts";
+
+async function linesOf(content) {
+  await using files = new TempDir();
+  const blocks = await Readable.from(readLines(files.write("list.txt", content), { maxLineBytes: 100 })).toArray();
+  return blocks.flatMap(({ first, lines }) => lines.map((line, i) => `${first + i} ${line}`));
+}
+
+const TEXT = "één\r\n\n😀 last";
+const utf16 = Buffer.from(`\uFEFF${TEXT}`, "utf16le");
+
+test.each([
+  ["UTF-8", TEXT],
+  ["UTF-8 with a mark and a final newline", `\uFEFF${TEXT}\n`],
+  ["UTF-16LE", utf16],
+  ["UTF-16BE", Buffer.from(utf16).swap16()],
+  ["gzip", gzipSync(TEXT)],
+  ["gzipped UTF-16", gzipSync(utf16)],
+])("%s gives the same lines", async (_, content) => {
+  expect(await linesOf(content)).toEqual(["1 één", "2 ", "3 😀 last"]);
+});
+
+test("lines keep their text and number across chunks", async () => {
+  const lines = Array.from({ length: 150_000 }, (_, i) => `é${i}😀😀`);
+  expect((await linesOf(lines.join("\r\n"))).join()).toBe(lines.map((line, i) => `${i + 1} ${line}`).join());
+});
+
+const manyLines = Array.from({ length: 200_000 }, (_, i) => `${i}\n`).join("");
+
+test.each([
+  [Buffer.from("a\nb\ncaf\xe9\n", "latin1"), /list.txt, line 3: the text is not UTF-8/],
+  [`a\n${"x".repeat(101)}\nb`, /line 2: the line is over 100 bytes/],
+  [`a\n${"x".repeat(3 << 20)}`, /line 2: the line is over 100 bytes/],
+  [gzipSync(manyLines).subarray(0, -1000), /list.txt, line \d+: the gzip data is cut off/],
+  [utf16.subarray(0, -1), /UTF-16 text is damaged or cut off/],
+  ["PK\x03\x04…", /a zip or xlsx file/],
+])("bad file %# is refused with its cause", async (content, message) => {
+  await expect(linesOf(content)).rejects.toThrow(message);
+});
+
+test.each([
+  ["2026-01-31", "2026-01-31T00:00:00.000Z"],
+  ["2026-01-31T12:30", "2026-01-31T12:30:00.000Z"],
+  ["2026-01-31 12:30:15.1234567+02:00", "2026-01-31T10:30:15.123Z"],
+  ["2026-02-30", undefined],
+  ["2026-13-01", undefined],
+  ["01/02/2026", undefined],
+])("the time %s is %s", (text, iso) => {
+  expect(parseIsoTime(text)).toBe(iso && Date.parse(iso));
+});
