@@ -1,0 +1,30 @@
+import { commonSettings, serverSettings } from "@hexad/server";
+import { expect, test } from "vitest";
+import { services } from "./services.ts";
+
+const INTRODUCTION = `# Settings
+
+<!-- Generated from the settings' schemas. Update with: npx vitest run --update settings-page -->
+
+Settings are environment variables. They are checked at start-up, and an empty one counts as unset. Those marked † can be
+set for one service, as in \`HEXAD_BREACH_REDIS_URL\`.
+`;
+
+function section(title, schema) {
+  const rows = Object.values(schema).map(
+    ({ name, perService, fallback, doc }) =>
+      `| \`${name}\`${perService ? " †" : ""} | ${fallback ? `\`${fallback}\`` : ""} | ${doc} |\n`,
+  );
+  return rows.length === 0
+    ? ""
+    : `\n## ${title}\n\n| Name | Default | Meaning |\n| --- | --- | --- |\n${rows.join("")}`;
+}
+
+test("docs/settings.md is what the schemas say", async () => {
+  const sections = [
+    section("The process", serverSettings),
+    section("Every service", commonSettings),
+    ...services.map(({ name, settings }) => section(name, settings)),
+  ];
+  await expect(INTRODUCTION + sections.join("")).toMatchFileSnapshot("../../../docs/settings.md");
+});
