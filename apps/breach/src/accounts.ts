@@ -3,8 +3,15 @@ import { hash } from "node:crypto";
 const MAX_ACCOUNT_LENGTH = 254;
 const DOMAIN = /^[\p{L}\p{M}\p{N}_-]+(\.[\p{L}\p{M}\p{N}_-]+)*$/u;
 
+/** Also undoes what copying through a document does unseen: invisible marks, and a curled apostrophe. */
 function fold(text: string): string {
-  return text.trim().toLowerCase().normalize();
+  if (/^[!-~]*$/.test(text)) return text.toLowerCase();
+  return text
+    .replace(/\p{Cf}/gu, "")
+    .replaceAll("’", "'")
+    .trim()
+    .toLowerCase()
+    .normalize();
 }
 
 /** An account as it is stored and searched, or undefined if the text is none. Dots and +tags are kept. */

@@ -108,6 +108,7 @@ describe.each(protocols)("over %s", (protocol) => {
       ["some user", {}, ["Shop"]],
       ["+15550100", {}, ["Shop"]],
       ["a/b?c#d%@corp.example", {}, ["Shop"]],
+      ["\u200Ea.b+tag@corp\u00AD.example\u200B ", {}, ["Shop"]],
       ["JOSE\u0301@corp.example", {}, ["Shop"]],
     ])("for %j with %j finds %j", async (account, filter, found) => {
       expect(await (await withKey()).account(account, filter)).toEqual(found);

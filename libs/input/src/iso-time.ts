@@ -1,4 +1,4 @@
-const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:\d\d)?)?$/;
+const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:?\d\d)?)?$/;
 
 /** Unix milliseconds from an ISO 8601 date or time, which is UTC unless it says otherwise. No other form is guessed at. */
 export function parseIsoTime(text: string): number | undefined {

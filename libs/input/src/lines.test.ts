@@ -38,6 +38,7 @@ test.each([
   [`a\n${"x".repeat(3 << 20)}`, /line 2: the line is over 100 bytes/],
   [gzipSync(manyLines).subarray(0, -1000), /list.txt, line \d+: the gzip data is cut off/],
   [utf16.subarray(0, -1), /UTF-16 text is damaged or cut off/],
+  ["a\rb\rc\r", /line 1: the lines end in CR alone/],
   ["PK\x03\x04…", /a zip or xlsx file/],
 ])("bad file %# is refused with its cause", async (content, message) => {
   await expect(linesOf(content)).rejects.toThrow(message);
@@ -47,6 +48,7 @@ test.each([
   ["2026-01-31", "2026-01-31T00:00:00.000Z"],
   ["2026-01-31T12:30", "2026-01-31T12:30:00.000Z"],
   ["2026-01-31 12:30:15.1234567+02:00", "2026-01-31T10:30:15.123Z"],
+  ["2026-01-31T12:30:00-0130", "2026-01-31T14:00:00.000Z"],
   ["2026-02-30", undefined],
   ["2026-13-01", undefined],
   ["01/02/2026", undefined],

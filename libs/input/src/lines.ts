@@ -26,6 +26,9 @@ export async function* readLineBlocks(
   try {
     for await (const chunk of readUtf8(path, progress)) {
       const first = chunk.indexOf(LF) + 1;
+      if (first === 0 && linesRead() === 0 && /\r[^\r]/.test(chunk.toString("latin1"))) {
+        throw new InputError(displayName(path), 1, "the lines end in CR alone; save the file with LF or CRLF");
+      }
       const last = chunk.lastIndexOf(LF) + 1;
       if (first > 0) {
         yield Buffer.concat([partial, chunk.subarray(0, first)]);
@@ -78,6 +81,6 @@ export async function readText(path: string, maxBytes: number): Promise<string> 
 }
 
 function lineTooLong(path: string, line: number, maxLineBytes: number): InputError {
-  const problem = `the line is over ${maxLineBytes.toLocaleString("en")} bytes long; lines must end in LF or CRLF`;
+  const problem = `the line is over ${maxLineBytes.toLocaleString("en")} bytes long`;
   return new InputError(displayName(path), line, problem);
 }

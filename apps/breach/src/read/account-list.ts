@@ -38,7 +38,7 @@ function unquote(line: string): { text: string; quoted: boolean } {
 export function lineProblem(text: string, quoted: boolean): string | undefined {
   if (/[,;:|\t]/.test(text))
     return "there is a separator (, ; : | or tab) in it; give the account alone, without other columns";
-  if (/["<>]/.test(text) || text.endsWith("@"))
+  if (/["“”<>]|^[`‘]/.test(text) || text.endsWith("@"))
     return "it has a stray quote or angle bracket, or is cut off; give the account alone";
   if (normalAccount(text) === undefined)
     return "an account must be 1 to 254 characters long, without control characters";

@@ -78,7 +78,7 @@ function parseDocument(text: string, file: string, firstLine: number): { value: 
       onArrayEnd: close,
       onLiteralValue: (_value, _offset, _length, line) => item(line),
       onError(_code, offset, length, line, column) {
-        const cutOff = text.slice(offset + length).trim() === "";
+        const cutOff = text.slice(offset + length).trim() === "" && !/^[\]}]/.test(text.slice(offset));
         throw new InputError(
           file,
           firstLine + line,

@@ -46,6 +46,8 @@ describe("an account list", () => {
     "user hunter2",
     "<hunter2@example.com>",
     "hunter2@",
+    "“hunter2@example.com”",
+    "```hunter2",
     "hunter2\0",
     "hunter2".repeat(40),
   ])("with the line %j is refused by number, without quoting it", async (line) => {
@@ -71,6 +73,7 @@ describe("a catalogue", () => {
     ['{"Name":"B","Title":"cut', "line 3: this is not valid JSON at column 21; is the file cut off?"],
     ['{"Name":"B"}', "line 3: this is not valid JSON at column 13; is the file cut off?"],
     ['{"Name":B},\n{"Name":"C"}]', "line 3: this is not valid JSON at column 9"],
+    ['{"Name":"B"},]', /line 3: this is not valid JSON at column 14$/],
     ['"B"]', "line 3: expected a JSON object"],
     ['{"Title":"B"}]', "line 3: Name is missing"],
     ['{"Name":"a"}]', "line 3: a is given twice"],
@@ -81,7 +84,7 @@ describe("a catalogue", () => {
     ['{"Name":"B","BreachDate":"2024-02-30"}]', "line 3: BreachDate must be a date such as"],
     [`{"Name":"B","x":${"[".repeat(100_000)}`, "line 3: the JSON nests too deeply"],
   ])("with bad record %# is refused by line", async (record, message) => {
-    await expect(read(readCatalogFile, `[\n{"Name":"A"},\n${record}`)).rejects.toThrow(`input, ${message}`);
+    await expect(read(readCatalogFile, `[\n{"Name":"A"},\n${record}`)).rejects.toThrow(message);
   });
 
   test.each(["", "[]"])("that is %j is refused", async (text) => {
