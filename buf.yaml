@@ -5,6 +5,9 @@ modules:
       use: [STANDARD, COMMENTS]
       # gRPC's standard services keep their own names; the other holds test fixtures.
       ignore: [proto/grpc, proto/hexad/testing]
+      ignore_only:
+        # Every KeyService takes the same messages.
+        RPC_REQUEST_RESPONSE_UNIQUE: [proto/hexad/breach/v1/keys.proto, proto/hexad/flows/v1/keys.proto]
     breaking:
       use: [FILE]
       ignore: [proto/hexad/testing]

@@ -5,10 +5,12 @@ import { type Figure, rounded, step } from "./report.ts";
 const ROUNDS = 3;
 const SECONDS = 3;
 
-/** GET requests that go round a list of paths. */
+/** Requests that go round a list of paths. */
 export interface Workload {
   paths: string[];
   headers?: Record<string, string>;
+  /** A form to POST. Without one, the requests are GETs. */
+  form?: string;
   connections: number;
 }
 
@@ -20,7 +22,7 @@ interface Result {
 const WRK_SCRIPT = `
 local requests, at = {}, 0
 function init(args)
-  for path in io.lines(args[1]) do requests[#requests + 1] = wrk.format(nil, path) end
+  for path in io.lines(args[1]) do requests[#requests + 1] = wrk.format(args[2] and "POST", path, nil, args[2]) end
 end
 function request()
   at = at % #requests + 1
@@ -35,7 +37,7 @@ end`;
 /** Runs wrk, and fails on any error or any status of 400 or more. */
 export async function runLoad(
   url: string,
-  { paths, headers, connections }: Workload,
+  { paths, headers, form, connections }: Workload,
   seconds = SECONDS,
 ): Promise<Result> {
   const wrk = await provideProgram(
@@ -61,9 +63,13 @@ export async function runLoad(
     files.write("load.lua", WRK_SCRIPT),
     url,
   ];
-  const output = await new Child(wrk.path, [...args, "--", files.write("paths", paths.join("\n"))], {
-    env: wrk.env,
-  }).output();
+  const output = await new Child(
+    wrk.path,
+    [...args, "--", files.write("paths", paths.join("\n")), ...(form ? [form] : [])],
+    {
+      env: wrk.env,
+    },
+  ).output();
   const [rate = 0, p99Ms = 0, errors] = /^result (.*)$/m.exec(output)?.[1]?.split(" ").map(Number) ?? [];
   if (errors !== 0) throw new Error(`the load on ${url} met errors:\n${output}`);
   return { rate, p99Ms };
@@ -73,14 +79,17 @@ export async function runLoad(
 export async function compareRates(
   what: string,
   hexadUrl: string,
-  peer: { name: string; url: string },
+  peer: { name: string; url: string; workload?: Workload },
   workload: Workload,
 ): Promise<Figure> {
   step(`${what}, beside ${peer.name}`);
-  const sides = [hexadUrl, peer.url].map((url) => ({ url, results: [] as Result[] }));
-  for (const { url } of sides) await runLoad(url, workload, 1);
+  const sides = [
+    { url: hexadUrl, load: workload, results: [] as Result[] },
+    { url: peer.url, load: peer.workload ?? workload, results: [] as Result[] },
+  ];
+  for (const { url, load } of sides) await runLoad(url, load, 1);
   for (let round = 0; round < ROUNDS; round++) {
-    for (const { url, results } of sides) results.push(await runLoad(url, workload));
+    for (const { url, load, results } of sides) results.push(await runLoad(url, load));
   }
   const [ours, theirs] = sides.map(({ results }) => results.sort((a, b) => a.rate - b.rate)[ROUNDS >> 1]) as [
     Result,

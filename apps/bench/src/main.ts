@@ -1,12 +1,14 @@
 import { cpus, totalmem } from "node:os";
 import { messageOf } from "@hexad/errors";
 import { benchBreach } from "./breach.ts";
+import { benchFlows } from "./flows.ts";
 import { benchPasswords } from "./passwords.ts";
 import { misses, printFigures } from "./report.ts";
 
 const BENCHMARKS = new Map([
   ["passwords", benchPasswords],
   ["breach", benchBreach],
+  ["flows", benchFlows],
 ]);
 
 const wanted = process.argv.slice(2);

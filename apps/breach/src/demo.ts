@@ -63,7 +63,7 @@ export const devSetup: DevSetup = {
       await upload(admin.importPastes, [{ entries: [{ paste, accounts: addresses(["demo", "ops"]) }] }]);
     }),
 
-  async banner(context, secret) {
+  async banner(context, { secret }) {
     const [{ breaches, accountBreachPairs }, demo] = await Promise.all([
       context.withAdmin(AdminService, (admin) => admin.getStatus({})),
       context.withAdmin(BreachService, (client) => client.listBreaches({ domain: "bookshop.example" })),

@@ -36,6 +36,7 @@ export interface Subscriber extends Caller {
 /** Keys as subscriptions: who is calling, and what their tier and their domains allow. */
 export class Subscriptions implements Grantor<Grants> {
   readonly keys: KeyStore<Grants>;
+  readonly grantFields = ["tier", "addDomains", "removeDomains"] as const;
   private readonly searchLog: SearchLog;
 
   constructor(
@@ -44,7 +45,7 @@ export class Subscriptions implements Grantor<Grants> {
     private readonly importer: Importer,
     private readonly limits: Pick<SettingsOf<typeof settings>, "tierRpm" | "tierAccounts">,
   ) {
-    this.keys = new KeyStore(redis, { newId: () => `key_${randomHex(12)}`, newSecret: () => randomHex(32) });
+    this.keys = new KeyStore(redis);
     this.searchLog = new SearchLog(redis);
   }
 
@@ -107,6 +108,11 @@ export class Subscriptions implements Grantor<Grants> {
       rpm,
       domainSearchMaxBreachedAccounts: largest,
     };
+  }
+
+  idFor(_: Grants, wanted: string | undefined): string {
+    if (wanted !== undefined) throw invalidArgument("id", "cannot be chosen for this service's keys");
+    return `key_${randomHex(16)}`;
   }
 
   async grant(change: KeyChange, before: Grants | undefined, renewed: boolean): Promise<Grants> {

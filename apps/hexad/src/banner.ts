@@ -1,6 +1,9 @@
 import { type CommandContext, devFile, type DevInfo, type HexadService, table } from "@hexad/cli";
 import { services } from "./services.ts";
 
+/** Stands in for the key of a service that has none. */
+export const NO_KEY = { id: "", secret: "" };
+
 interface Setting {
   dataDir: string;
   /** The certificate is from the local CA, and not the operator's. */
@@ -19,7 +22,7 @@ export async function banner(info: DevInfo, { dataDir, ownCertificate, contextOf
   ]);
   const parts = await Promise.all(
     services.map(async (service) => {
-      const { state, curl, path } = await service.dev.banner(contextOf(service), info.keys[service.name]?.secret ?? "");
+      const { state, curl, path } = await service.dev.banner(contextOf(service), info.keys[service.name] ?? NO_KEY);
       return `${service.name}: ${state}\n  ${["curl", ...trust, ...curl, info.httpsUrl + path].map(shellWord).join(" ")}`;
     }),
   );

@@ -12,7 +12,7 @@ import {
   serverSettings,
   startServer,
 } from "@hexad/server";
-import { banner } from "./banner.ts";
+import { banner, NO_KEY } from "./banner.ts";
 import { issueLocalIdentity } from "./local-ca.ts";
 import { writePrivateFile } from "./private-file.ts";
 import { services } from "./services.ts";
@@ -21,7 +21,7 @@ import { stopRequested } from "./stop-signal.ts";
 const DEV_KEY = { label: "hexad dev", rpm: 60_000 };
 
 /** What stays the same across restarts. */
-type Secrets = Pick<DevInfo, "adminToken" | "keys">;
+type Kept = Pick<DevInfo, "adminToken" | "keys"> & { demosLoaded: string[] };
 
 /** Runs every service with all that it needs made on the spot, until it is told to stop. */
 export async function dev(given: Environment, { demo }: { demo: boolean }): Promise<void> {
@@ -37,7 +37,8 @@ export async function dev(given: Environment, { demo }: { demo: boolean }): Prom
   await rm(devFile(dataDir), { force: true });
   const secretsFile = join(dataDir, "secrets.json");
   const stored = await orIfMissing(readFile(secretsFile, "utf8"), undefined);
-  const secrets = stored === undefined ? { adminToken: randomHex(48), keys: {} } : (JSON.parse(stored) as Secrets);
+  const secrets: Kept =
+    stored === undefined ? { adminToken: randomHex(48), keys: {}, demosLoaded: [] } : (JSON.parse(stored) as Kept);
   const identity = await issueLocalIdentity(join(dataDir, "tls"), host);
   const ownCertificate = tlsCert === undefined && tlsKey === undefined;
 
@@ -60,10 +61,14 @@ export async function dev(given: Environment, { demo }: { demo: boolean }): Prom
       async beforeReady(starting) {
         for (const service of services) {
           const context = contextOf(service, starting);
-          if (demo) await service.dev.loadDemo(context);
-          secrets.keys[service.name] = await workingKey(service, context, starting, secrets.keys[service.name]);
+          const key = await workingKey(service, context, starting, secrets.keys[service.name]);
+          secrets.keys[service.name] = key;
+          if (demo && !secrets.demosLoaded.includes(service.name)) {
+            await service.dev.loadDemo(context, key ?? NO_KEY);
+            secrets.demosLoaded.push(service.name);
+          }
+          await writePrivateFile(secretsFile, JSON.stringify(secrets));
         }
-        await writePrivateFile(secretsFile, JSON.stringify(secrets));
       },
     });
     try {

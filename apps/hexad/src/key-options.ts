@@ -12,6 +12,7 @@ export interface KeyOptions {
   rpm?: number;
   until?: number | "never";
   tier?: number;
+  account?: string;
   domain?: string[];
   removeDomain?: string[];
 }
@@ -31,8 +32,8 @@ export function withKeyOptions(command: Command): Command {
 }
 
 export function keyChange(options: KeyOptions): MessageInitShape<typeof KeyChangeSchema> {
-  const { label, rpm, until, tier, domain: addDomains, removeDomain: removeDomains } = options;
-  const change = { label, rpm, tier, addDomains, removeDomains };
+  const { label, rpm, until, tier, account, domain: addDomains, removeDomain: removeDomains } = options;
+  const change = { label, rpm, tier, account, addDomains, removeDomains };
   if (until === undefined) return change;
   return {
     ...change,

@@ -27,11 +27,12 @@ export function addKeyCommands(parent: Command, env: Environment): void {
     return new CommandContext(service, env).withAdmin(keyService, use);
   }
 
-  withKeyOptions(subcommand("create", "make a key and show its secret, once")).action(
-    async (service: string, options: KeyOptions) => {
-      printSecret(options, await call(service, (keys) => keys.createKey({ change: keyChange(options) })));
-    },
-  );
+  withKeyOptions(subcommand("create", "make a key and show its secret, once"))
+    .argument("[id]", "flows: the sid that it is to have")
+    .option("--account <sid>", "flows: make an API key of this account, and not a new account")
+    .action(async (service: string, id: string | undefined, options: KeyOptions) => {
+      printSecret(options, await call(service, (keys) => keys.createKey({ id, change: keyChange(options) })));
+    });
 
   subcommand("list", "list the keys, without their secrets").action(async (service: string, options: KeyOptions) => {
     const { keys } = await call(service, (client) => client.listKeys({}));
@@ -74,29 +75,25 @@ function printSecret(options: KeyOptions, { key, secret }: { key?: Key; secret: 
   printResult(options, { id: key?.id, secret }, `${table(rows)}\nThe secret cannot be shown again.${grace}`);
 }
 
-function keyJson({ id, label, rpm, tier, domains, until, createTime, oldSecretUntil }: Key) {
-  return {
-    id,
-    label,
-    rpm,
-    tier,
-    domains,
-    until: isoTime(until),
-    createTime: isoTime(createTime),
-    oldSecretUntil: isoTime(oldSecretUntil),
-  };
+/** The grants of other services are left out. */
+function keyJson({ id, label, rpm, tier, domains, account, until, createTime, oldSecretUntil }: Key) {
+  const times = { until: isoTime(until), createTime: isoTime(createTime), oldSecretUntil: isoTime(oldSecretUntil) };
+  return { id, label, rpm, ...(tier > 0 && { tier, domains }), ...(account && { account }), ...times };
 }
 
+const COLUMNS: Record<string, (key: Key) => string> = {
+  ID: ({ id }) => id,
+  RPM: ({ rpm }) => count(rpm),
+  ENDS: ({ until }) => isoTime(until) ?? "never",
+  TIER: ({ tier }) => String(tier || ""),
+  DOMAINS: ({ domains }) => domains.join(","),
+  ACCOUNT: ({ account }) => account,
+  LABEL: ({ label }) => label,
+};
+
 function keyTable(keys: Key[]): string {
-  const rows = keys.map(({ id, label, rpm, tier, domains, until }) => [
-    id,
-    count(rpm),
-    isoTime(until) ?? "never",
-    String(tier),
-    domains.join(","),
-    label,
-  ]);
-  return table([["ID", "RPM", "ENDS", "TIER", "DOMAINS", "LABEL"], ...rows]);
+  const used = Object.entries(COLUMNS).filter(([, cell]) => keys.some(cell));
+  return table([used.map(([title]) => title), ...keys.map((key) => used.map(([, cell]) => cell(key)))]);
 }
 
 function isoTime(time: Timestamp | undefined): string | null {

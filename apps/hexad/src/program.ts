@@ -33,7 +33,10 @@ export function createProgram(env: Environment): Command {
   addKeyCommands(program.command("keys").description("manage API keys"), env);
 
   for (const service of services) {
-    service.commands(program.command(service.name).description(service.summary), new CommandContext(service.name, env));
+    service.commands?.(
+      program.command(service.name).description(service.summary),
+      new CommandContext(service.name, env),
+    );
   }
   return program;
 }

@@ -4,7 +4,7 @@ import { services } from "./services.ts";
 
 const INTRODUCTION = `# Settings
 
-<!-- Generated from the settings' schemas. Update with: npx vitest run --update settings-page -->
+<!-- Generated from the settings' schemas. Update with: npx vitest run settings-page --update -->
 
 Settings are environment variables. They are checked at start-up, and an empty one counts as unset. Those marked † can be
 set for one service, as in \`HEXAD_BREACH_REDIS_URL\`.

@@ -1,4 +1,4 @@
-import { create, type MessageInitShape } from "@bufbuild/protobuf";
+import { create, isFieldSet, type MessageInitShape } from "@bufbuild/protobuf";
 import { durationMs, timestampFromMs, timestampMs } from "@bufbuild/protobuf/wkt";
 import {
   type CreateKeyRequest,
@@ -17,14 +17,21 @@ const MAX_LABEL_LENGTH = 200;
 const MAX_RPM = 60_000_000;
 const LATEST_END = Date.UTC(9999, 11, 31, 23, 59, 59);
 
+const GRANT_FIELDS = ["tier", "addDomains", "removeDomains", "account"] as const;
+
+type GrantField = (typeof GRANT_FIELDS)[number];
 type KeyView = MessageInitShape<typeof KeySchema>;
 
 /** The part of key administration that differs by service. */
 export interface Grantor<Grants> {
+  /** The fields of a change that are this service's. Those of other services are refused. */
+  grantFields: readonly GrantField[];
+  /** The id for a new key, or an error if the one that the operator wants will not do. */
+  idFor(grants: Grants, wanted: string | undefined): string;
   /** The grants after a change, or an error if it is bad. `renewed`: the key is new, or its end has moved. */
   grant(change: KeyChange, before: Grants | undefined, renewed: boolean): Promise<Grants>;
   /** The grants as the operator sees them, with the requests per minute in force. */
-  describe(key: ApiKey<Grants>): Pick<KeyView, "rpm" | "tier" | "domains">;
+  describe(key: ApiKey<Grants>): Pick<KeyView, "rpm" | "tier" | "domains" | "account">;
   /** Drops whatever else the service keeps about a revoked key. */
   forget?(id: string): Promise<void>;
 }
@@ -32,6 +39,10 @@ export interface Grantor<Grants> {
 /** The handlers of a service's KeyService. */
 export function keyAdminHandlers<Grants>(store: KeyStore<Grants>, grantor: Grantor<Grants>) {
   async function apply(change = create(KeyChangeSchema), before?: ApiKey<Grants>): Promise<KeyTerms<Grants>> {
+    for (const name of GRANT_FIELDS.filter((field) => !grantor.grantFields.includes(field))) {
+      const field = KeyChangeSchema.field[name];
+      if (isFieldSet(change, field)) throw invalidArgument(field.name, "does not apply to this service's keys");
+    }
     const label = change.label ?? before?.label ?? "";
     if (label.length > MAX_LABEL_LENGTH || /\p{Cc}/u.test(label)) {
       throw invalidArgument("label", `must be one line of at most ${MAX_LABEL_LENGTH} characters`);
@@ -56,8 +67,9 @@ export function keyAdminHandlers<Grants>(store: KeyStore<Grants>, grantor: Grant
   }
 
   return {
-    createKey: async ({ change }: CreateKeyRequest) => {
-      const { key, secret } = await store.create(await apply(change));
+    createKey: async ({ id, change }: CreateKeyRequest) => {
+      const terms = await apply(change);
+      const { key, secret } = await store.create(grantor.idFor(terms.grants, id || undefined), terms);
       return { key: view(key), secret };
     },
     listKeys: async () => ({ keys: (await store.list()).map(view) }),

@@ -3,7 +3,6 @@ import { expect, test } from "vitest";
 import { KeyStore } from "./key-store.ts";
 import { randomHex } from "./secrets.ts";
 
-const naming = { newId: () => randomHex(8), newSecret: () => randomHex(32) };
 const terms = { label: "", grants: [] };
 
 async function everythingIn(redis) {
@@ -13,8 +12,8 @@ async function everythingIn(redis) {
 
 test("each secret opens its own key, and none is stored", async () => {
   using redis = await connectTestRedis();
-  const store = new KeyStore(redis, naming);
-  const [a, b] = [await store.create(terms), await store.create(terms)];
+  const store = new KeyStore(redis);
+  const [a, b] = [await store.create(randomHex(8), terms), await store.create(randomHex(8), terms)];
   const found = await Promise.all(
     [b.secret, "unknown", a.secret, b.secret, a.key.digest].map((secret) => store.authenticate(secret)),
   );
@@ -25,10 +24,10 @@ test("each secret opens its own key, and none is stored", async () => {
 
 test("rotation keeps one old secret, for its grace period", async () => {
   using redis = await connectTestRedis();
-  const store = new KeyStore(redis, naming);
+  const store = new KeyStore(redis);
   const works = (...issued) =>
     Promise.all(issued.map(async ({ secret }) => (await store.authenticate(secret)) !== undefined));
-  const first = await store.create(terms);
+  const first = await store.create(randomHex(8), terms);
   const second = await store.rotate(first.key.id, 60_000);
   expect(await works(first, second)).toEqual([true, true]);
   const third = await store.rotate(first.key.id, 50);
@@ -38,8 +37,8 @@ test("rotation keeps one old secret, for its grace period", async () => {
 
 test("an ended key opens nothing, and a revoked one leaves nothing", async () => {
   using redis = await connectTestRedis();
-  const store = new KeyStore(redis, naming);
-  const { key, secret } = await store.create({ ...terms, until: Date.now() - 1 });
+  const store = new KeyStore(redis);
+  const { key, secret } = await store.create(randomHex(8), { ...terms, until: Date.now() - 1 });
   expect(await store.authenticate(secret)).toBeUndefined();
   await store.rotate(key.id, 60_000);
   await store.revoke(key.id);
@@ -49,8 +48,8 @@ test("an ended key opens nothing, and a revoked one leaves nothing", async () =>
 
 test("concurrent updates all count", async () => {
   using redis = await connectTestRedis();
-  const store = new KeyStore(redis, naming);
-  const { key } = await store.create(terms);
+  const store = new KeyStore(redis);
+  const { key } = await store.create(randomHex(8), terms);
   const grants = ["a", "b", "c", "d", "e"];
   await Promise.all(
     grants.map((grant) => store.update(key.id, async (before) => ({ ...before, grants: [...before.grants, grant] }))),
@@ -60,10 +59,10 @@ test("concurrent updates all count", async () => {
 
 test("keys from a later release are neither read nor written", async () => {
   using redis = await connectTestRedis();
-  const store = new KeyStore(redis, naming);
-  const { secret } = await store.create(terms);
+  const store = new KeyStore(redis);
+  const { secret } = await store.create(randomHex(8), terms);
   await redis.call((client) => client.hset(redis.key("{keys}:meta"), "format", 2));
-  for (const use of [() => store.authenticate(secret), () => store.list(), () => store.create(terms)]) {
+  for (const use of [() => store.authenticate(secret), () => store.list(), () => store.create(randomHex(8), terms)]) {
     await expect(use()).rejects.toHaveReason("FORMAT_TOO_NEW");
   }
 });

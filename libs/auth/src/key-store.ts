@@ -3,10 +3,11 @@ import { apiError } from "@hexad/errors";
 import { batched, defineScript, type Redis } from "@hexad/redis";
 import findKeysLua from "./find-keys.lua";
 import readKeysLua from "./read-keys.lua";
-import { digestOf } from "./secrets.ts";
+import { digestOf, randomHex } from "./secrets.ts";
 import swapKeyLua from "./swap-key.lua";
 
 const FORMAT = 1;
+const SECRET_DIGITS = 32;
 
 const findKeys = defineScript<(string | null)[]>(findKeysLua);
 const readKeys = defineScript<string[]>(readKeysLua);
@@ -29,12 +30,6 @@ export interface ApiKey<Grants> extends KeyTerms<Grants> {
   oldSecret?: { digest: string; until: number };
 }
 
-/** How a service's ids and secrets look. */
-export interface KeyNaming {
-  newId(): string;
-  newSecret(): string;
-}
-
 interface Issued<Grants> {
   key: ApiKey<Grants>;
   secret: string;
@@ -44,10 +39,7 @@ interface Issued<Grants> {
 export class KeyStore<Grants> {
   private readonly redisKeys: string[];
 
-  constructor(
-    private readonly redis: Redis,
-    private readonly naming: KeyNaming,
-  ) {
+  constructor(private readonly redis: Redis) {
     this.redisKeys = ["meta", "by-id", "by-digest"].map((name) => redis.key(`{keys}:${name}`));
   }
 
@@ -67,17 +59,22 @@ export class KeyStore<Grants> {
     return Date.now() < Math.min(secretEnds, key.until ?? Infinity) ? key : undefined;
   }
 
+  /** The key with this id, unless it has ended. */
+  async active(id: string): Promise<ApiKey<Grants> | undefined> {
+    const [key] = (await this.redis.run(readKeys, this.redisKeys, [FORMAT, id])).map((json) => this.parse(json));
+    return Date.now() < (key?.until ?? Infinity) ? key : undefined;
+  }
+
   async list(): Promise<ApiKey<Grants>[]> {
     const stored = await this.redis.run(readKeys, this.redisKeys, [FORMAT]);
     return stored.map((json) => this.parse(json)).sort((a, b) => a.createdAt - b.createdAt);
   }
 
-  async create(terms: KeyTerms<Grants>): Promise<Issued<Grants>> {
-    const secret = this.naming.newSecret();
-    for (;;) {
-      const key = { ...terms, id: this.naming.newId(), createdAt: Date.now(), digest: digestOf(secret) };
-      if (await this.swap(key.id, "", key)) return { key, secret };
-    }
+  async create(id: string, terms: KeyTerms<Grants>): Promise<Issued<Grants>> {
+    const secret = randomHex(SECRET_DIGITS);
+    const key = { ...terms, id, createdAt: Date.now(), digest: digestOf(secret) };
+    if (!(await this.swap(id, "", key))) throw apiError(Code.AlreadyExists, "KEY_EXISTS", "a key has that id already");
+    return { key, secret };
   }
 
   /** `change` runs again if someone else changed the key meanwhile. */
@@ -86,7 +83,7 @@ export class KeyStore<Grants> {
   }
 
   async rotate(id: string, graceMs: number): Promise<Issued<Grants>> {
-    const secret = this.naming.newSecret();
+    const secret = randomHex(SECRET_DIGITS);
     const key = await this.rewrite(id, (before) => {
       const oldSecret = graceMs > 0 ? { digest: before.digest, until: Date.now() + graceMs } : undefined;
       return { ...before, digest: digestOf(secret), oldSecret };

@@ -18,3 +18,9 @@ export function secretMatcher(secrets: readonly string[]): (candidate: string) =
 export function bearerToken(authorization: string | undefined): string | undefined {
   return /^Bearer +(\S+)$/i.exec(authorization ?? "")?.[1];
 }
+
+export function basicCredentials(authorization: string | undefined): { user: string; password: string } | undefined {
+  const pair = Buffer.from(/^Basic +(\S+)$/i.exec(authorization ?? "")?.[1] ?? "", "base64").toString();
+  const colon = pair.indexOf(":");
+  return colon < 0 ? undefined : { user: pair.slice(0, colon), password: pair.slice(colon + 1) };
+}

@@ -9,6 +9,11 @@ import { type Redis, runManagedRedis } from "@hexad/redis";
 import { commonSettings, connectServiceRedis, type Environment, readSettings } from "@hexad/server";
 import { notify } from "./output.ts";
 
+export interface DevKey {
+  id: string;
+  secret: string;
+}
+
 /** The contents of dev.json. */
 export interface DevInfo {
   pid: number;
@@ -18,7 +23,7 @@ export interface DevInfo {
   caFile: string;
   redisUrl: string;
   adminToken: string;
-  keys: Partial<Record<string, { id: string; secret: string }>>;
+  keys: Partial<Record<string, DevKey>>;
 }
 
 export function devFile(dataDir: string): string {
@@ -53,7 +58,7 @@ export class CommandContext {
     return this.settings.url !== undefined || (await runningDev(this.dataDir)) !== undefined;
   }
 
-  /** Calls admin RPCs. */
+  /** Calls RPCs with the admin token, which a call's own `authorization` header replaces. */
   async withAdmin<Service extends DescService, T>(service: Service, use: (client: Client<Service>) => Promise<T>) {
     const { url, token } = await this.adminAddress();
     // Pings notice a server that has vanished or hangs, without limiting how long an import may take.
@@ -63,7 +68,7 @@ export class CommandContext {
       sessionManager,
       interceptors: [
         (next) => (request) => {
-          request.header.set("authorization", `Bearer ${token}`);
+          if (!request.header.has("authorization")) request.header.set("authorization", `Bearer ${token}`);
           return next(request);
         },
       ],

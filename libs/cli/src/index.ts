@@ -1,4 +1,4 @@
-export { CommandContext, type DevInfo, devFile, runningDev } from "./context.ts";
+export { CommandContext, type DevInfo, devFile, type DevKey, runningDev } from "./context.ts";
 export { count, notify, printResult, table, withProgress } from "./output.ts";
 export type { DevSetup, HexadService } from "./service.ts";
 export { interruptible } from "./interrupt.ts";

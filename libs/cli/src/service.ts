@@ -3,18 +3,18 @@ import type { KeyService } from "@hexad/contracts/hexad/breach/v1/keys_pb";
 import type { KeyChangeSchema } from "@hexad/contracts/hexad/keys/v1/keys_pb";
 import type { Environment, ServiceDefinition, SettingsSchema } from "@hexad/server";
 import type { Command } from "commander";
-import type { CommandContext } from "./context.ts";
+import type { CommandContext, DevKey } from "./context.ts";
 
 /** What `hexad dev` does for a service. */
 export interface DevSetup {
   /** Defaults that go with the demo data. */
   demoSettings?: Environment;
-  /** Loads the demo data, unless the service has ever had data. */
-  loadDemo(context: CommandContext): Promise<void>;
+  /** Loads the demo data, unless the service has data. It is called once for a data directory. */
+  loadDemo(context: CommandContext, key: DevKey): Promise<void>;
   /** The grants of its ready-made key. */
   key?: MessageInitShape<typeof KeyChangeSchema>;
   /** Its part of the banner: what is loaded, and a request that works, as curl's arguments. */
-  banner(context: CommandContext, secret: string): Promise<{ state: string; curl: string[]; path: string }>;
+  banner(context: CommandContext, key: DevKey): Promise<{ state: string; curl: string[]; path: string }>;
 }
 
 /** A service as the `hexad` command knows it. */
@@ -22,7 +22,7 @@ export interface HexadService<Schema extends SettingsSchema = SettingsSchema> ex
   summary: string;
   /** Its KeyService, if it has keys. All have the shape of this one. */
   keyService?: typeof KeyService;
-  /** Adds the subcommands of `hexad <service>`. */
-  commands(parent: Command, context: CommandContext): void;
+  /** Adds the subcommands of `hexad <service>`, if it has any. */
+  commands?(parent: Command, context: CommandContext): void;
   dev: DevSetup;
 }

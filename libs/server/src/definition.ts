@@ -19,6 +19,8 @@ export interface Call<Who = unknown> {
   readonly headers: IncomingHttpHeaders;
   /** Aborts when the caller has gone or its deadline has passed. */
   readonly signal: AbortSignal;
+  /** The start of absolute links to this service, without a slash at its end. It throws for a malformed host. */
+  readonly baseUrl: string;
   /** What `authenticate` returned. Only RPCs for AUDIENCE_KEY have one. */
   readonly caller: Who;
 }

@@ -2,12 +2,13 @@ import { messageOf } from "@hexad/errors";
 import { Exchange, type NodeRequest, type NodeResponse } from "@hexad/transcoder";
 import type { Logger } from "pino";
 import type { InFlight } from "./in-flight.ts";
+import { Origin } from "./origin.ts";
 import { RestMount } from "./rest-mount.ts";
 import { rpcProtocol, type RpcRouter, serveRpc } from "./rpc-router.ts";
-import { Visit } from "./visit.ts";
+import { type Site, Visit } from "./visit.ts";
 
-/** The service name of what belongs to none: health, reflection and unknown paths. */
-export const SERVER = "server";
+/** The site of what belongs to none: health, reflection and unknown paths. */
+export const SERVER: Site = { service: "server", origin: new Origin() };
 
 interface Parts {
   rpcs: RpcRouter;
@@ -29,12 +30,12 @@ export function createDispatcher({ rpcs, owners, inFlight, log }: Parts) {
   async function dispatch(exchange: Exchange): Promise<void> {
     const rpc = rpcs.find(exchange);
     if (rpc) {
-      const visit = new Visit(exchange, rpc.endpoint.service, rpcProtocol(exchange), log);
+      const visit = new Visit(exchange, rpc.endpoint.site, rpcProtocol(exchange), log);
       visit.method = rpc.endpoint.method;
       await serveRpc(rpc, inFlight.track(visit));
     } else {
       const mount = ownerOf(exchange);
-      await mount.handle(inFlight.track(new Visit(exchange, mount.service, "rest", log)));
+      await mount.handle(inFlight.track(new Visit(exchange, mount.site, "rest", log)));
     }
   }
 

@@ -5,7 +5,7 @@ import type { RateLimiter } from "@hexad/rate-limit";
 import type { RunningService } from "./definition.ts";
 import { adminTokenRequired } from "./errors.ts";
 import type { AccessRule, Implementation } from "./implementation.ts";
-import type { Visit } from "./visit.ts";
+import type { Site, Visit } from "./visit.ts";
 
 /** What the RPCs that are not public need. */
 export interface Policies {
@@ -16,7 +16,7 @@ export interface Policies {
 
 /** An RPC with its policies. Every protocol goes through the same one. */
 export interface Endpoint {
-  service: string;
+  site: Site;
   method: DescMethod;
   /** Throws unless the caller may go on. */
   admit: (visit: Visit) => Promise<void> | undefined;
@@ -25,11 +25,7 @@ export interface Endpoint {
 
 type Handler = (input: unknown, visit: Visit) => unknown;
 
-export async function endpointsOf(
-  service: string,
-  rpcs: Implementation[],
-  policies: Policies = {},
-): Promise<Endpoint[]> {
+export async function endpointsOf(site: Site, rpcs: Implementation[], policies: Policies = {}): Promise<Endpoint[]> {
   const endpoints: Endpoint[] = [];
   for (const { service: desc, handlers, access: table } of rpcs) {
     for (const method of desc.methods) {
@@ -37,7 +33,7 @@ export async function endpointsOf(
       const handler = handlers[method.localName] as Handler | undefined;
       if (handler === undefined) throw new Error(`${name} has no handler`);
       const admit = await admission(name, table[method.localName] ?? getOption(method, access), policies);
-      endpoints.push({ service, method, admit, invoke: invocation(method, handler) });
+      endpoints.push({ site, method, admit, invoke: invocation(method, handler) });
     }
   }
   return endpoints;

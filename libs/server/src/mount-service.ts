@@ -4,11 +4,12 @@ import { createRateLimiter, type RateLimiter } from "@hexad/rate-limit";
 import type { Redis } from "@hexad/redis";
 import type { RunningService, ServiceDefinition } from "./definition.ts";
 import { type Endpoint, endpointsOf } from "./endpoint.ts";
+import { Origin } from "./origin.ts";
 import { RestMount } from "./rest-mount.ts";
 import { commonSettings, connectServiceRedis, type serverSettings } from "./server-settings.ts";
 import { type Environment, readSettings, type SettingsOf } from "./settings.ts";
 import type { Telemetry } from "./telemetry.ts";
-import { checkUserAgent, httpsCheck } from "./wire-rules.ts";
+import { checkUserAgent } from "./wire-rules.ts";
 
 /** What a server lends to each of its services. */
 export interface Host {
@@ -47,6 +48,7 @@ export function prepareService(definition: ServiceDefinition, host: Host): () =>
     );
   }
 
+  const site = { service: name, origin: new Origin({ trustedProxies, publicUrl, httpsPort: host.httpsPort }) };
   const log = telemetry.log.child({ service: name });
   const connect = async () => {
     const connected = await connectServiceRedis(name, redisUrl, env, (failure) =>
@@ -60,19 +62,19 @@ export function prepareService(definition: ServiceDefinition, host: Host): () =>
   const redis = () => (connection ??= connect());
 
   return async () => {
-    const { draining, httpsPort } = host;
+    const { draining } = host;
     const metrics = telemetry.registry;
     const running = await definition.start({ settings, dataDir: resolve(dataDir), log, metrics, redis, draining });
     host.onStop(() => running.stop?.());
-    const endpoints = await endpointsOf(name, running.rpcs, {
+    const endpoints = await endpointsOf(site, running.rpcs, {
       isAdminToken: secretMatcher(adminTokens),
       authenticate: running.authenticate,
       limiter: () => (limiter ??= redis().then(createRateLimiter)),
     });
     const wireRules = [
-      ...(redirects ? [httpsCheck({ trustedProxies, publicUrl, httpsPort })] : []),
+      ...(redirects ? [site.origin.requireHttps.bind(site.origin)] : []),
       ...(running.requireUserAgent ? [checkUserAgent] : []),
     ];
-    return { definition, running, endpoints, rest: new RestMount(name, endpoints, running.dialect, wireRules) };
+    return { definition, running, endpoints, rest: new RestMount(site, endpoints, running.dialect, wireRules) };
   };
 }

@@ -1,7 +1,7 @@
 import type { DescMethod } from "@bufbuild/protobuf";
 import { type Dialect, type Exchange, Transcoder } from "@hexad/transcoder";
 import type { Endpoint } from "./endpoint.ts";
-import type { Visit } from "./visit.ts";
+import type { Site, Visit } from "./visit.ts";
 import { checkHeaderSize } from "./wire-rules.ts";
 
 /** One service's REST routes, behind its wire rules. */
@@ -10,7 +10,7 @@ export class RestMount {
   private readonly endpoints: Map<DescMethod, Endpoint>;
 
   constructor(
-    readonly service: string,
+    readonly site: Site,
     endpoints: Endpoint[],
     dialect: Dialect | undefined,
     private readonly wireRules: ((exchange: Exchange) => void)[],

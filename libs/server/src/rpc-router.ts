@@ -15,8 +15,9 @@ import {
 import type { UniversalHandler } from "@connectrpc/connect/protocol";
 import type { Exchange } from "@hexad/transcoder";
 import type { Endpoint } from "./endpoint.ts";
+import { hostOf } from "./origin.ts";
 import type { Protocol, Visit } from "./visit.ts";
-import { checkHeaderSize, hostOf } from "./wire-rules.ts";
+import { checkHeaderSize } from "./wire-rules.ts";
 
 const CONNECT_OPTIONS = {
   readMaxBytes: 4 << 20,

@@ -96,7 +96,7 @@ export const commonSettings = {
     name: "HEXAD_PUBLIC_URL",
     perService: true,
     type: types.url("https", "http"),
-    doc: "The address that clients use: the base of redirects.",
+    doc: "The address that clients use: the base of links and redirects. Without it, the address in the request.",
   },
   url: {
     name: "HEXAD_URL",

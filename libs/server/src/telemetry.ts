@@ -30,7 +30,8 @@ export class Telemetry {
   }
 
   record(visit: Visit): void {
-    const { service, protocol, caller } = visit;
+    const { protocol, caller } = visit;
+    const { service } = visit.site;
     const rpc = visit.method?.name ?? "";
     const status = statusOf(visit);
     const ms = performance.now() - visit.startedAt;

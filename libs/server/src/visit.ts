@@ -6,8 +6,15 @@ import type { Exchange } from "@hexad/transcoder";
 import type { Logger } from "pino";
 import type { Call, Caller } from "./definition.ts";
 import { internalError } from "./errors.ts";
+import type { Origin } from "./origin.ts";
 
 export type Protocol = "rest" | "connect" | "grpc" | "grpc-web";
+
+/** A service's name and address. */
+export interface Site {
+  service: string;
+  origin: Origin;
+}
 
 /** What Connect throws while it reads a caller's stream: the caller's own doing. */
 const CALLER_FAULTS = new Set([Code.InvalidArgument, Code.ResourceExhausted, Code.Canceled, Code.Aborted]);
@@ -26,13 +33,17 @@ export class Visit implements Call {
 
   constructor(
     readonly exchange: Exchange,
-    readonly service: string,
+    readonly site: Site,
     readonly protocol: Protocol,
     private readonly log: Logger,
   ) {}
 
   get headers(): IncomingHttpHeaders {
     return this.exchange.headers;
+  }
+
+  get baseUrl(): string {
+    return this.site.origin.baseUrl(this.exchange);
   }
 
   get signal(): AbortSignal {
@@ -55,7 +66,7 @@ export class Visit implements Call {
       return new ConnectError(error.rawMessage, error.code);
     // The stack alone: an error's other properties may hold users' data.
     const stack = error instanceof Error ? error.stack : undefined;
-    this.log.error({ service: this.service, rpc: this.method?.name, stack }, messageOf(error));
+    this.log.error({ service: this.site.service, rpc: this.method?.name, stack }, messageOf(error));
     return internalError();
   }
 }

@@ -4,6 +4,8 @@ import https from "node:https";
 import { connect } from "node:net";
 import { buffer } from "node:stream/consumers";
 
+const ignore = () => undefined;
+
 export interface RequestOptions {
   method?: string;
   /** A header set to undefined is not sent. There is a User-Agent otherwise. */
@@ -36,7 +38,8 @@ export async function request(
     headers: Object.fromEntries(sent),
   });
   // A server that answers early may close while the body is still being sent.
-  outgoing.on("error", () => undefined).end(body);
+  outgoing.on("error", ignore).on("socket", (socket) => socket.off("error", ignore).on("error", ignore));
+  outgoing.end(body);
   const [response] = (await once(outgoing, "response")) as [IncomingMessage];
   const bytes = await buffer(response);
   const text = bytes.toString();
@@ -55,7 +58,7 @@ export function rawExchange(base: string, text: string): Promise<string> {
   return new Promise((resolve) => {
     let received = "";
     const socket = connect(Number(port), hostname).setEncoding("latin1");
-    socket.on("data", (chunk: string) => (received += chunk)).on("error", () => undefined);
+    socket.on("data", (chunk: string) => (received += chunk)).on("error", ignore);
     socket.on("close", () => resolve(received)).write(text, "latin1");
   });
 }

@@ -24,6 +24,7 @@ interface Target {
 export class FieldBinder {
   private readonly pathTargets: Target[];
   private readonly headerTargets: { headers: string[]; target: Target }[] = [];
+  private readonly required: { field: DescField; name: string }[] = [];
   /** The request's own fields by parameter name. Deeper ones are looked up as they come, since messages can recur. */
   private readonly topTargets = new Map<string, Target>();
   private readonly sources: Partial<Record<string, FieldSource>>;
@@ -44,6 +45,7 @@ export class FieldBinder {
       }
       const names = source?.parameters ?? (source?.headers ? [] : this.namesOf(field));
       for (const name of names) this.topTargets.set(this.fold(name), target);
+      if (source?.required) this.required.push({ field, name: names[0] ?? field.name });
       if (source?.headers) this.headerTargets.push({ headers: source.headers, target });
     }
   }
@@ -82,6 +84,12 @@ export class FieldBinder {
     this.pathTargets.forEach((target, i) => assign(request, target, target.id, values[i] ?? ""));
   }
 
+  checkRequired(request: ReflectMessage): void {
+    for (const { field, name } of this.required) {
+      if (!request.isSet(field)) throw invalidArgument(name, "is required");
+    }
+  }
+
   private deepTarget(dotted: string): Target | undefined {
     const names = dotted.split(".", MAX_PATH_DEPTH + 1);
     if (names.length < 2 || names.length > MAX_PATH_DEPTH) return undefined;
@@ -106,7 +114,8 @@ export class FieldBinder {
   }
 
   private namesOf(field: DescField): string[] {
-    return [field.name, field.jsonName, wireName(field, this.dialect.json ?? {})];
+    const names = this.dialect.parameters?.names;
+    return [wireName(field, names ? { names } : (this.dialect.json ?? {})), field.name, field.jsonName];
   }
 
   private fold(name: string): string {

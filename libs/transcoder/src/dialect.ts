@@ -34,6 +34,8 @@ export interface FieldSource<Value = unknown> {
   parameters?: string[];
   /** Header names in lower case. The first one present counts, and only if no parameter does. */
   headers?: string[];
+  /** The request must give it, if only as empty text: for a list, where an RPC cannot tell none from empty. */
+  required?: boolean;
   /** Reads the text, where the field's type does not say how. Undefined means that the text is bad. */
   parser?: { schema: JsonSchema; expected: string; parse(text: string): Value | undefined };
 }
@@ -72,6 +74,8 @@ export interface MethodDialect<Method extends DescMethod = DescMethod> {
 export interface Dialect {
   routing?: RoutingRules;
   parameters?: {
+    /** How they are spelt, if not as in JSON. */
+    names?: JsonStyle["names"];
     ignoreUnknown?: boolean;
     ignoreCase?: boolean;
     /** A boolean parameter with no value is true. */

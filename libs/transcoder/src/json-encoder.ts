@@ -58,6 +58,13 @@ export class JsonEncoder {
   private member(field: DescField): Encode<Message> {
     const label = `,${JSON.stringify(wireName(field, this.style))}:`;
     const encode = this.value(field);
+    if (fieldStyle(field, this.style).inline) {
+      if (field.fieldKind !== "message") throw new Error(`${field.name} is no message, so it cannot be inline`);
+      return (message) => {
+        const members = isFieldSet(message, field) ? encode(read(message, field)).slice(1, -1) : "";
+        return members && `,${members}`;
+      };
+    }
     const always = this.style.writeDefaults && !field.oneof && !fieldStyle(field, this.style).omit;
     if (always && !hasPresence(field)) return (message) => label + encode(read(message, field));
     const unset = always ? `${label}null` : "";

@@ -15,6 +15,8 @@ export interface FieldStyle<Value = never> {
   name?: string;
   /** Leaves the field out even where defaults are written. */
   omit?: "when-unset" | "always";
+  /** Writes a message's fields among those of its parent. */
+  inline?: boolean;
   /** The form of the whole field, list or not. */
   format?: ValueFormat<Value>;
 }

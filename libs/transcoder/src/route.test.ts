@@ -121,6 +121,13 @@ describe("query binding", () => {
     expect(() => bindQuery("name=own", dialect)).toThrow('no parameter named "name"');
   });
 
+  test("a dialect can spell parameters unlike its JSON, and require one", () => {
+    const methods = [methodDialect(getCrate, { sources: { tags: { required: true } } })];
+    const dialect = { parameters: { names: "pascal" }, json: { names: "snake" }, methods };
+    expect(queryJson("Tags=&ShelfNumber=1", dialect)).toEqual({ tags: [""], shelfNumber: 1 });
+    expect(() => bindQuery("ShelfNumber=1", dialect)).toThrow("Tags is required");
+  });
+
   test("any message survives the trip through a query, in either spelling", () => {
     const pairs = (json, path) =>
       Object.entries(json).flatMap(([name, value]) => {
@@ -203,6 +210,18 @@ describe("JSON styles", () => {
         expect(toJson(CrateSchema, read)).toEqual(toJson(CrateSchema, crate));
       }),
     );
+  });
+
+  test("a style can write a message's fields among its parent's", () => {
+    const encode = new JsonEncoder({ messages: [messageStyle(CrateSchema, { inner: { inline: true } })] }).message(
+      CrateSchema,
+    );
+    const crates = [{ weight: 1, inner: { name: "a" } }, { weight: 1, inner: {} }, {}];
+    expect(crates.map((crate) => encode(create(CrateSchema, crate)))).toEqual([
+      '{"weight":1,"name":"a"}',
+      '{"weight":1}',
+      "{}",
+    ]);
   });
 
   test("a style renames, omits and formats fields, and writes 64 bits exactly", () => {

@@ -55,6 +55,7 @@ export class Route {
     if (body) this.bindBody?.(input, body, request.headers["content-type"]);
     this.fields.bindParameters(input, request.parameters, "query");
     this.fields.bindPath(input, pathValues);
+    this.fields.checkRequired(input);
     return input.message;
   }
 

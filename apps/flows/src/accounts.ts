@@ -1,0 +1,67 @@
+import { type ApiKey, basicCredentials, type Grantor, KeyStore } from "@hexad/auth";
+import type { KeyChange } from "@hexad/contracts/hexad/keys/v1/keys_pb";
+import { invalidArgument } from "@hexad/errors";
+import type { Redis } from "@hexad/redis";
+import type { Caller } from "@hexad/server";
+import { badCredentials } from "./errors.ts";
+import { newSid, parseSid } from "./sids.ts";
+
+/** Stored in the key. An account is a key without one; its id is the account's sid. */
+interface Grants {
+  account?: string;
+}
+
+export interface AccountCaller extends Caller {
+  account: string;
+}
+
+/** Accounts and their API keys. */
+export class Accounts implements Grantor<Grants> {
+  readonly keys: KeyStore<Grants>;
+  readonly grantFields = ["account"] as const;
+
+  constructor(
+    redis: Redis,
+    private readonly defaultRpm: number,
+  ) {
+    this.keys = new KeyStore(redis);
+  }
+
+  async authenticate(authorization: string | undefined): Promise<AccountCaller> {
+    const { user = "", password = "" } = basicCredentials(authorization) ?? {};
+    const id = parseSid("AC", user) ?? parseSid("SK", user);
+    const key = id === undefined ? undefined : await this.keys.authenticate(password);
+    if (key === undefined || key.id !== id) throw badCredentials();
+    const { account } = key.grants;
+    if (account !== undefined && !(await this.keys.active(account))) throw badCredentials();
+    return { id, rpm: key.rpm ?? this.defaultRpm, account: account ?? id };
+  }
+
+  async grant(change: KeyChange, before: Grants | undefined): Promise<Grants> {
+    if (change.account === undefined) return before ?? {};
+    if (before !== undefined) throw invalidArgument("account", "cannot be changed");
+    const account = parseSid("AC", change.account);
+    if (account === undefined || !(await this.keys.active(account))) {
+      throw invalidArgument("account", "must be the sid of an account that has not ended");
+    }
+    return { account };
+  }
+
+  idFor({ account }: Grants, wanted: string | undefined): string {
+    const kind = account === undefined ? "AC" : "SK";
+    const id = wanted === undefined ? newSid(kind) : parseSid(kind, wanted);
+    if (id === undefined) throw invalidArgument("id", `must be ${kind} and 32 hex digits`);
+    return id;
+  }
+
+  describe({ rpm, grants }: ApiKey<Grants>) {
+    return { rpm: rpm ?? this.defaultRpm, account: grants.account };
+  }
+
+  /** An account's API keys go with it, so that a new account of the same sid does not bring them back. */
+  async forget(id: string): Promise<void> {
+    for (const key of await this.keys.list()) {
+      if (key.grants.account === id) await this.keys.revoke(key.id);
+    }
+  }
+}

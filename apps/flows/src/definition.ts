@@ -1,0 +1,90 @@
+const MAX_STATES = 1000;
+const MAX_DEPTH = 64;
+const MAX_PROBLEMS = 20;
+
+/** A string, which is skipped whole, or a bracket. */
+const STRING_OR_BRACKET = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{}]/g;
+
+export interface Problem {
+  /** As in "#/states/0/name". */
+  path: string;
+  /** Continues a sentence that starts with the path. It quotes nothing, so that it stays short. */
+  message: string;
+}
+
+/** The first faults in the shape of a flow's graph. What its widgets do is the runtime's business. */
+export function definitionProblems(text: string): Problem[] {
+  const problems: Problem[] = [];
+  for (const problem of documentProblems(text)) {
+    if (problems.push(problem) === MAX_PROBLEMS) break;
+  }
+  return problems;
+}
+
+function* documentProblems(text: string): Generator<Problem> {
+  const definition = parseJson(text);
+  if (!isObject(definition)) {
+    yield { path: "#", message: "must be a JSON object" };
+  } else if (depthOf(text) > MAX_DEPTH) {
+    yield { path: "#", message: `must not nest more than ${MAX_DEPTH} deep` };
+  } else if (
+    !Array.isArray(definition.states) ||
+    definition.states.length === 0 ||
+    definition.states.length > MAX_STATES
+  ) {
+    yield { path: "#/states", message: `must be a list of 1 to ${MAX_STATES} states` };
+  } else {
+    yield* graphProblems(definition.initial_state, definition.states);
+  }
+}
+
+function* graphProblems(initialState: unknown, states: unknown[]): Generator<Problem> {
+  const names = new Set<unknown>();
+  for (const [i, state] of states.entries()) {
+    const path = `#/states/${i}`;
+    if (!isObject(state)) yield { path, message: "must be an object" };
+    else if (typeof state.name !== "string" || state.name === "")
+      yield { path: `${path}/name`, message: "must be a name" };
+    else if (names.has(state.name)) yield { path: `${path}/name`, message: "is the name of an earlier state" };
+    else names.add(state.name);
+  }
+  if (!names.has(initialState)) yield { path: "#/initial_state", message: "must name a state" };
+  for (const [i, state] of states.entries()) {
+    if (isObject(state)) yield* transitionProblems(state.transitions ?? [], `#/states/${i}/transitions`, names);
+  }
+}
+
+function* transitionProblems(transitions: unknown, path: string, names: Set<unknown>): Generator<Problem> {
+  if (!Array.isArray(transitions)) {
+    yield { path, message: "must be a list" };
+    return;
+  }
+  for (const [i, transition] of transitions.entries()) {
+    if (!isObject(transition)) yield { path: `${path}/${i}`, message: "must be an object" };
+    else if (transition.next != null && !names.has(transition.next))
+      yield { path: `${path}/${i}/next`, message: "must name a state" };
+  }
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Measured on the text, since that is what is stored: a repeated key can hide a value from the parsed form. */
+function depthOf(json: string): number {
+  let deepest = 0;
+  let depth = 0;
+  for (const [token] of json.matchAll(STRING_OR_BRACKET)) {
+    if (token === "[" || token === "{") deepest = Math.max(deepest, ++depth);
+    else if (token === "]" || token === "}") depth--;
+  }
+  return deepest;
+}
+
+function isObject(value: unknown): value is Partial<Record<string, unknown>> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

@@ -1,0 +1,54 @@
+import type { CommandContext, DevKey, DevSetup } from "@hexad/cli";
+import { FlowsService } from "@hexad/contracts/hexad/flows/v1/flows_pb";
+import { FlowStatus } from "@hexad/contracts/hexad/flows/v1/resources_pb";
+
+const NAME = "Demo greeting";
+
+function greeting(body: string): string {
+  return JSON.stringify({
+    description: "Demo data",
+    initial_state: "Trigger",
+    states: [
+      { name: "Trigger", type: "trigger", properties: {}, transitions: [{ event: "incomingMessage", next: "greet" }] },
+      { name: "greet", type: "send-message", properties: { body }, transitions: [{ event: "sent" }] },
+    ],
+  });
+}
+
+function asAccount({ id, secret }: DevKey) {
+  return { headers: { authorization: `Basic ${btoa(`${id}:${secret}`)}` } };
+}
+
+async function newestFlow(context: CommandContext, key: DevKey) {
+  const { flows } = await context.withAdmin(FlowsService, (client) =>
+    client.listFlows({ pageSize: 1 }, asAccount(key)),
+  );
+  return flows[0]?.latest;
+}
+
+export const devSetup: DevSetup = {
+  async loadDemo(context, key) {
+    if (await newestFlow(context, key)) return;
+    await context.withAdmin(FlowsService, async (client) => {
+      const first = { friendlyName: NAME, status: FlowStatus.PUBLISHED, definition: greeting("Hello.") };
+      const sid = (await client.createFlow(first, asAccount(key))).flow?.latest?.sid;
+      await client.updateFlow(
+        { sid, status: FlowStatus.DRAFT, definition: greeting("Hello, tester.") },
+        asAccount(key),
+      );
+      await client.replaceTestUsers({ sid, testUsers: ["+15555550100"] }, asAccount(key));
+    });
+  },
+
+  async banner(context, key) {
+    const flow = await newestFlow(context, key);
+    const hasDemo = flow?.friendlyName === NAME;
+    return {
+      state: hasDemo
+        ? "a demo flow, with a draft for one test user"
+        : `the account has ${flow ? "flows" : "no flows yet"}`,
+      curl: ["-u", `${key.id}:${key.secret}`],
+      path: hasDemo ? `/v2/Flows/${flow.sid}/TestUsers` : "/v2/Flows",
+    };
+  },
+};

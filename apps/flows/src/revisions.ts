@@ -1,0 +1,52 @@
+import { FlowStatus } from "@hexad/contracts/hexad/flows/v1/resources_pb";
+import { invalidArgument } from "@hexad/errors";
+import { definitionProblems } from "./definition.ts";
+import { definitionInvalid, revisionNotFound } from "./errors.ts";
+
+const MAX_NAME_LENGTH = 1000;
+const MAX_MESSAGE_LENGTH = 10_000;
+export const MAX_DEFINITION_BYTES = 1 << 20;
+
+/** The statuses as the store and the REST API spell them. */
+export const STATUSES = { draft: FlowStatus.DRAFT, published: FlowStatus.PUBLISHED };
+export type StatusName = keyof typeof STATUSES;
+
+/** What a new revision sets. The rest is carried over from the one before. */
+export interface Edit {
+  status: StatusName;
+  friendlyName?: string;
+  commitMessage?: string;
+  definition?: string;
+}
+
+/** A revision's number, or the latest, or the latest that is published. */
+export type Selector = number | "latest" | "published";
+
+export function statusName(status: FlowStatus): StatusName | undefined {
+  return (Object.keys(STATUSES) as StatusName[]).find((name) => STATUSES[name] === status);
+}
+
+export function checkedEdit(fields: Omit<Edit, "status"> & { status: FlowStatus }): Edit {
+  const { friendlyName, commitMessage, definition } = fields;
+  const status = statusName(fields.status);
+  if (friendlyName === "") throw invalidArgument("friendly_name", "is required");
+  if (status === undefined) throw invalidArgument("status", "is required, and must be draft or published");
+  if (definition === "") throw invalidArgument("definition", "is required");
+  refuseLonger("friendly_name", friendlyName?.length, MAX_NAME_LENGTH, "characters");
+  refuseLonger("commit_message", commitMessage?.length, MAX_MESSAGE_LENGTH, "characters");
+  refuseLonger("definition", Buffer.byteLength(definition ?? ""), MAX_DEFINITION_BYTES, "bytes");
+  const [problem, ...more] = definition === undefined ? [] : definitionProblems(definition);
+  if (problem) throw definitionInvalid([problem, ...more]);
+  return { status, friendlyName, commitMessage, definition };
+}
+
+export function parseSelector(text: string): Selector {
+  if (text === "LatestRevision") return "latest";
+  if (text === "LatestPublished") return "published";
+  if (!/^\d{1,10}$/.test(text)) throw revisionNotFound();
+  return Number(text);
+}
+
+function refuseLonger(field: string, length: number | undefined, limit: number, unit: string): void {
+  if (length !== undefined && length > limit) throw invalidArgument(field, `must be at most ${limit} ${unit} long`);
+}

@@ -1,0 +1,7 @@
+-- Returns 1, or nil if there is no such flow.
+if redis.call('HDEL', HEADS, SID) == 0 then
+  return false
+end
+redis.call('ZREM', ORDER, SID)
+redis.call('UNLINK', REVISIONS, DEFINITIONS, TEST_USERS)
+return 1

@@ -1,0 +1,15 @@
+-- ARGV: a window. Returns the revisions in it and the numbers just outside it, or nil if there is no such flow.
+local latest = head()
+if not latest then
+  return false
+end
+local total = latest.revision
+local start, stop = window_ranks(total, function(number)
+  return math.max(0, math.min(total, total - number + 1))
+end)
+
+local revisions = {}
+for rank = start, stop - 1 do
+  revisions[#revisions + 1] = redis.call('HGET', REVISIONS, total - rank)
+end
+return { revisions, start > 0 and total - start + 1, stop < total and total - stop }

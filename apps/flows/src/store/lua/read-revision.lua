@@ -1,0 +1,9 @@
+-- ARGV: a number, "latest" or "published". Returns as with_definition does, or nil if there is no such flow.
+local latest = head()
+if not latest then
+  return false
+end
+if ARGV[3] == 'published' then
+  return with_definition(latest.lastPublished)
+end
+return with_definition(ARGV[3] == 'latest' and latest.revision or ARGV[3])

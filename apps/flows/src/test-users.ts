@@ -1,0 +1,32 @@
+import { invalidArgument } from "@hexad/errors";
+
+const MAX_IDENTITY_BYTES = 300;
+
+/** The size of the list as a form. RPC callers get the same limit, so that either can write what the other read. */
+export const MAX_LIST_BYTES = 1 << 20;
+const FORM_BYTES_PER_ITEM = "&TestUsers=".length;
+
+/** The list to store: in order, without empty strings or exact repeats, and otherwise as given. */
+export function checkedTestUsers(given: string[]): string[] {
+  let bytes = -"&".length;
+  for (const [i, identity] of given.entries()) {
+    const size = Buffer.byteLength(identity);
+    if (size > MAX_IDENTITY_BYTES) {
+      throw invalidArgument(
+        "test_users",
+        `must each be at most ${MAX_IDENTITY_BYTES} bytes long, and item ${i + 1} is not`,
+      );
+    }
+    bytes += size + FORM_BYTES_PER_ITEM;
+    if (bytes > MAX_LIST_BYTES) throw invalidArgument("test_users", `must fit in a form of ${MAX_LIST_BYTES} bytes`);
+  }
+  return [...new Set(given)].filter((identity) => identity !== "");
+}
+
+export function checkedIdentity(identity: string): string {
+  if (identity === "") throw invalidArgument("identity", "is required");
+  if (Buffer.byteLength(identity) > MAX_IDENTITY_BYTES) {
+    throw invalidArgument("identity", `must be at most ${MAX_IDENTITY_BYTES} bytes long`);
+  }
+  return identity;
+}

@@ -1,0 +1,77 @@
+import { BlockList, isIP } from "node:net";
+import type { Exchange } from "@hexad/transcoder";
+import { badHost, httpsRequired } from "./errors.ts";
+
+const HOST = /^(\[[\da-f:.]+\]|[\w.-]+)(:\d{1,5})?$/i;
+
+interface OriginSettings {
+  trustedProxies?: string[];
+  publicUrl?: string;
+  /** Our own TLS port, once it is open. */
+  httpsPort?: () => number | undefined;
+}
+
+/** Where a service is, as its clients see it through any proxies. */
+export class Origin {
+  private readonly proxies = new BlockList();
+
+  constructor(private readonly settings: OriginSettings = {}) {
+    for (const [address = "", bits] of settings.trustedProxies?.map((range) => range.split("/")) ?? []) {
+      if (bits === undefined) this.proxies.addAddress(address, family(address));
+      else this.proxies.addSubnet(address, Number(bits), family(address));
+    }
+  }
+
+  /** The start of absolute links: the public URL, or else the address that this client used. */
+  baseUrl(exchange: Exchange): string {
+    return this.settings.publicUrl ?? `${this.isSecure(exchange) ? "https" : "http"}://${this.host(exchange)}`;
+  }
+
+  /** Throws the redirect to the same path over HTTPS, unless the request came that way. */
+  requireHttps(exchange: Exchange): void {
+    if (this.isSecure(exchange)) return;
+    const target = exchange.query === "" ? exchange.path : `${exchange.path}?${exchange.query}`;
+    const ascii = target.replace(/[^!-~]/g, (byte) => `%${byte.charCodeAt(0).toString(16).padStart(2, "0")}`);
+    throw httpsRequired(this.secureBase(exchange) + ascii);
+  }
+
+  private secureBase(exchange: Exchange): string {
+    const { publicUrl, httpsPort } = this.settings;
+    if (publicUrl?.startsWith("https:")) return publicUrl;
+    const proxied = this.forwarded(exchange, "x-forwarded-proto") !== undefined;
+    const port = (proxied ? undefined : httpsPort?.()) ?? 443;
+    return `https://${this.host(exchange).replace(/:\d+$/, "")}${port === 443 ? "" : `:${port}`}`;
+  }
+
+  private isSecure(exchange: Exchange): boolean {
+    const scheme = this.forwarded(exchange, "x-forwarded-proto")?.toLowerCase();
+    return scheme === undefined ? "encrypted" in exchange.request.socket : scheme === "https";
+  }
+
+  private host(exchange: Exchange): string {
+    const host = wellFormed(this.forwarded(exchange, "x-forwarded-host")) ?? hostOf(exchange);
+    if (host === undefined) throw badHost();
+    return host;
+  }
+
+  private forwarded({ headers, request }: Exchange, name: string): string | undefined {
+    const value = headers[name];
+    if (typeof value !== "string") return undefined;
+    const peer = request.socket.remoteAddress;
+    // The first of a list is what the client itself used.
+    return peer !== undefined && this.proxies.check(peer, family(peer)) ? value.split(",")[0]?.trim() : undefined;
+  }
+}
+
+/** The request's own host, with its port, if it is well formed. */
+export function hostOf({ headers }: Exchange): string | undefined {
+  return wellFormed(headers[":authority"] ?? headers.host);
+}
+
+function wellFormed(host: unknown): string | undefined {
+  return typeof host === "string" && HOST.test(host) && URL.canParse(`https://${host}`) ? host : undefined;
+}
+
+function family(address: string): "ipv4" | "ipv6" {
+  return isIP(address) === 6 ? "ipv6" : "ipv4";
+}
