@@ -3,6 +3,7 @@ import { createServer as createHttp2, type Http2Server, type Http2Session } from
 import type { Socket } from "node:net";
 import { createServer as createTls, type SecureContextOptions, type Server as TlsServer } from "node:tls";
 import type { NodeRequest, NodeResponse } from "@hexad/transcoder";
+import { oneAtATime, requirePongs } from "./connection-guards.ts";
 import { type Address, listen } from "./listen.ts";
 import { MAX_HEADER_BYTES } from "./wire-rules.ts";
 
@@ -13,7 +14,6 @@ const PARSER_HEADER_BYTES = 4 * MAX_HEADER_BYTES;
 
 /** Longer than the 60 s for which proxies usually keep an idle connection, so that they close it first. */
 const KEEP_ALIVE_MS = 75_000;
-const HTTP2_IDLE_MS = 900_000;
 
 /** The two API ports. Each speaks HTTP/1.1 and HTTP/2: the plain one tells them apart by their first bytes. */
 export class ApiListeners {
@@ -32,7 +32,7 @@ export class ApiListeners {
     const timeouts = { headersTimeout: timeoutMs, requestTimeout: 0, keepAliveTimeout: KEEP_ALIVE_MS };
     this.http1 = createHttp1(
       { ...timeouts, connectionsCheckingInterval: 500, maxHeaderSize: PARSER_HEADER_BYTES },
-      handler,
+      oneAtATime(handler),
     );
     const settings = { maxConcurrentStreams: 1000, maxHeaderListSize: PARSER_HEADER_BYTES };
     // Unsent answers count against the session's memory, and the default would refuse a burst of ranges.
@@ -40,8 +40,7 @@ export class ApiListeners {
     this.http2.on("session", (session) => {
       this.sessions.add(session);
       session.once("close", () => this.sessions.delete(session));
-      // Node's own listener would cut the streams that are only waiting; close lets them finish.
-      session.removeAllListeners("timeout").setTimeout(HTTP2_IDLE_MS, () => session.close());
+      requirePongs(session, timeoutMs);
     });
 
     // The HTTP/1.1 server listens, which keeps its timeouts running, but meets a socket only once it is sorted.

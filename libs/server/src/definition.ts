@@ -52,6 +52,8 @@ export interface ServiceDefinition<Schema extends SettingsSchema = SettingsSchem
   name: string;
   /** The starts of the REST paths that it owns, in lower case. The longest match wins. */
   prefixes: string[];
+  /** Paths, in lower case, that no service owns but that look like its requests sent to a wrong base URL. */
+  strayPaths?: RegExp;
   /** Whether plain REST calls are redirected to HTTPS. */
   httpsOnly?: boolean;
   settings: Schema;

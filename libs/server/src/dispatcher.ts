@@ -1,6 +1,7 @@
 import { messageOf } from "@hexad/errors";
 import { Exchange, type NodeRequest, type NodeResponse } from "@hexad/transcoder";
 import type { Logger } from "pino";
+import type { ServiceDefinition } from "./definition.ts";
 import type { InFlight } from "./in-flight.ts";
 import { Origin } from "./origin.ts";
 import { RestMount } from "./rest-mount.ts";
@@ -12,19 +13,24 @@ export const SERVER: Site = { service: "server", origin: new Origin() };
 
 interface Parts {
   rpcs: RpcRouter;
-  owners: { prefix: string; mount: RestMount }[];
+  owners: { definition: ServiceDefinition; rest: RestMount }[];
   inFlight: InFlight;
   log: Logger;
 }
 
 /** Sends each request, by its path alone, to an RPC or to the service that owns the path. */
 export function createDispatcher({ rpcs, owners, inFlight, log }: Parts) {
-  const longestFirst = owners.toSorted((a, b) => b.prefix.length - a.prefix.length);
+  const longestFirst = owners
+    .flatMap(({ definition, rest }) => definition.prefixes.map((prefix) => ({ prefix, rest })))
+    .sort((a, b) => b.prefix.length - a.prefix.length);
   const nobody = new RestMount(SERVER, [], undefined, []);
 
   function ownerOf({ path }: Exchange): RestMount {
     const folded = path.toLowerCase();
-    return longestFirst.find(({ prefix }) => folded.startsWith(prefix))?.mount ?? nobody;
+    const owner =
+      longestFirst.find(({ prefix }) => folded.startsWith(prefix)) ??
+      owners.find(({ definition }) => definition.strayPaths?.test(folded));
+    return owner?.rest ?? nobody;
   }
 
   async function dispatch(exchange: Exchange): Promise<void> {

@@ -2,7 +2,8 @@ import { Code, type ConnectError } from "@connectrpc/connect";
 import { apiError, withHeaders } from "@hexad/errors";
 
 export function adminTokenRequired(): ConnectError {
-  const message = "this call needs the admin token (HEXAD_ADMIN_TOKEN), sent as `authorization: Bearer <token>`";
+  const message =
+    "the admin token is missing or wrong; send the server's HEXAD_ADMIN_TOKEN as `authorization: Bearer <token>`";
   return apiError(Code.Unauthenticated, "ADMIN_TOKEN_REQUIRED", message);
 }
 
@@ -35,6 +36,11 @@ export function servedElsewhere(service: string): ConnectError {
 
 export function unknownHealthService(): ConnectError {
   return apiError(Code.NotFound, "SERVICE_UNKNOWN", "this server has no such service");
+}
+
+export function unreadableMessage({ code, rawMessage }: ConnectError): ConnectError {
+  const malformed = code === Code.Internal || code === Code.Unknown;
+  return apiError(malformed ? Code.InvalidArgument : code, "UNREADABLE_MESSAGE", rawMessage);
 }
 
 export function internalError(): ConnectError {

@@ -1,5 +1,6 @@
 import type { DescMethodStreaming, Message } from "@bufbuild/protobuf";
 import {
+  ConnectError,
   type ConnectRouter,
   createConnectRouter,
   createContextKey,
@@ -15,6 +16,7 @@ import {
 import type { UniversalHandler } from "@connectrpc/connect/protocol";
 import type { Exchange } from "@hexad/transcoder";
 import type { Endpoint } from "./endpoint.ts";
+import { unreadableMessage } from "./errors.ts";
 import { hostOf } from "./origin.ts";
 import type { Protocol, Visit } from "./visit.ts";
 import { checkHeaderSize } from "./wire-rules.ts";
@@ -118,9 +120,14 @@ async function* timed(messages: AsyncIterable<Message>, visit: Visit): AsyncIter
   const iterator = messages[Symbol.asyncIterator]();
   for (;;) {
     visit.waitingSince = performance.now();
-    const step = await visit.exchange.untilAborted(iterator.next());
+    const step = await visit.exchange.untilAborted(iterator.next().catch(blameCaller));
     visit.waitingSince = undefined;
     if (step.done) return;
     yield step.value;
   }
+}
+
+/** Connect aborts the call's signal when a message is bad, after which the cause would pass for a cancellation. */
+function blameCaller(error: unknown): never {
+  throw unreadableMessage(ConnectError.from(error));
 }

@@ -201,6 +201,44 @@ describe("limits", () => {
     expect(answers[2]).toContain("CLIENT_TOO_SLOW");
   });
 
+  test("HTTP/2 clients that stall in their greeting or their headers are sent away, and idle ones are not", async () => {
+    await using server = await depot({ settings });
+    const idle = connectHttp2(server.httpUrl);
+    const greeting = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
+    const unfinishedHeaders = "\0\0\x01\x01\0\0\0\0\x01\x82";
+    await Promise.all(
+      [greeting.slice(0, 16), greeting + unfinishedHeaders].map((text) => rawExchange(server.httpUrl, text)),
+    );
+    await sleep(1100);
+    expect((await once(idle.request({ ":path": "/v1/crates" }).resume(), "response"))[0][":status"]).toBe(200);
+    idle.close();
+  });
+
+  test("pipelined requests run in turn, up to a limit, and not for a client that has gone", async () => {
+    const started = [];
+    const getCrate = (crate, { signal }) =>
+      started.push(crate.name) && (crate.name === "stuck" ? once(signal, "abort") : crate);
+    await using server = await depot({ handlers: { getCrate } });
+    const get = (name, more = "") => `GET /v1/crates/${name} HTTP/1.1\r\nhost: a\r\n${more}\r\n`;
+    const answers = await rawExchange(server.httpUrl, get("a") + get("b") + get("c", "connection: close\r\n"));
+    expect(answers.match(/(?<="name":")./g)).toEqual(["a", "b", "c"]);
+
+    expect(await rawExchange(server.httpUrl, get("stuck") + get("waiting").repeat(101))).toBe("");
+    await eventually(() => server.logged().includes('"status":"499"'));
+    expect(started).not.toContain("waiting");
+  });
+
+  test.each([
+    [Buffer.from("0000000002ffff", "hex"), "invalid_argument"],
+    [Buffer.from("0000500000", "hex"), "resource_exhausted"],
+  ])("bad message %# in a stream is the caller's fault", async (body, code) => {
+    await using server = await depot({ handlers: { loadCrates: (crates) => Readable.from(crates).toArray() } });
+    const options = { method: "POST", headers: { "content-type": "application/connect+proto" }, body };
+    expect((await request(server.httpUrl, `/${DepotService.typeName}/LoadCrates`, options)).text).toContain(
+      `"code":"${code}"`,
+    );
+  });
+
   test("a handler may take longer than the client timeout, and so may an upload that keeps sending", async () => {
     const loadCrates = async (crates) => ({ weight: (await Readable.from(crates).toArray()).length });
     await using server = await depot({ settings, handlers: { getCrate: (crate) => sleep(2200, crate), loadCrates } });

@@ -118,9 +118,7 @@ async function createListeners(mounted: MountedService[], elsewhere: ServiceDefi
     const dialect = { unmatched: () => servedElsewhere(definition.name) };
     return { definition, rest: new RestMount(SERVER, [], dialect, []) };
   });
-  const owners = [...mounted, ...absent].flatMap(({ definition, rest }) =>
-    definition.prefixes.map((prefix) => ({ prefix, mount: rest })),
-  );
+  const owners = [...mounted, ...absent];
 
   const listeners = new ApiListeners(createDispatcher({ rpcs, owners, inFlight, log: telemetry.log }), timeoutMs);
   host.onStop(async () => {
