@@ -11,6 +11,11 @@ export function adminRpcs(catalogs: CatalogStore, importer: Importer): Implement
     importAccounts: (parts, { signal }) => importer.importAccounts(committed(parts), signal),
     importPastes: (parts, { signal }) => importer.importPastes(committed(parts), signal),
 
+    async remove({ breachNames, pastes }, { signal }) {
+      await importer.remove(breachNames, pastes, signal);
+      return {};
+    },
+
     async setOptOut(request) {
       const account = normalAccount(request.account);
       if (account === undefined) throw accountMalformed();

@@ -1,5 +1,5 @@
 import type { Message } from "@bufbuild/protobuf";
-import { type CommandContext, count, notify, printResult, table, withProgress } from "@hexad/cli";
+import { type CommandContext, count, notify, printResult, resultCommand, table, withProgress } from "@hexad/cli";
 import { AdminService, CatalogEntrySchema, PasteEntrySchema } from "@hexad/contracts/hexad/breach/v1/admin_pb";
 import type { Progress } from "@hexad/input";
 import type { Command } from "commander";
@@ -11,13 +11,14 @@ import { inParts, upload } from "./upload.ts";
 interface Options {
   json?: boolean;
   replace?: boolean;
+  force?: boolean;
   undo?: boolean;
 }
 
 export function addCommands(parent: Command, context: CommandContext): void {
   const imports = parent.command("import").description("load data: all of a file, or none of it");
 
-  subcommand(imports, "catalog", "add breaches to the catalogue, or update those of the same Name")
+  resultCommand(imports, "catalog", "add breaches to the catalogue, or update those of the same Name")
     .argument("<file>", 'JSON, as /api/v3/breaches serves it; "-" for standard input')
     .action(async (file: string, options: Options) => {
       const parts = inParts(CatalogEntrySchema, await readCatalogFile(file));
@@ -30,13 +31,14 @@ export function addCommands(parent: Command, context: CommandContext): void {
       );
     });
 
-  subcommand(imports, "accounts", "add accounts to a breach of the catalogue")
+  resultCommand(imports, "accounts", "add accounts to a breach of the catalogue")
     .argument("<Name>", "the breach")
     .argument("<path>", 'one account on each line; "-" for standard input')
     .option("--replace", "drop the accounts that the breach had")
+    .option("--force", "with --replace, accept less than half as many accounts as it had")
     .action(async (breachName: string, path: string, options: Options) => {
       async function* parts(progress: Progress) {
-        yield { breachName, replace: options.replace };
+        yield { breachName, replace: options.replace, force: options.force };
         const onHeading = (line: number) => notify(`line ${line} is a heading, and is not imported`);
         for await (const accounts of readAccountList(path, { progress, onHeading })) yield { accounts };
       }
@@ -48,7 +50,7 @@ export function addCommands(parent: Command, context: CommandContext): void {
       print(options, result, `${summary} ${breachName} now has ${count(total)}.`);
     });
 
-  subcommand(imports, "pastes", "add pastes, or replace those with the same Source and Id")
+  resultCommand(imports, "pastes", "add pastes, or replace those with the same Source and Id")
     .argument("<file>", 'JSON pastes, each with a list of Accounts; "-" for standard input')
     .action(async (file: string, options: Options) => {
       const parts = inParts(PasteEntrySchema, await readPasteFile(file));
@@ -56,7 +58,7 @@ export function addCommands(parent: Command, context: CommandContext): void {
       print(options, result, `Pastes: ${count(result.added)} added, ${count(result.replaced)} replaced.`);
     });
 
-  subcommand(parent, "opt-out", "hide an account from every search")
+  resultCommand(parent, "opt-out", "hide an account from every search")
     .argument("<account>")
     .option("--undo", "show it again")
     .action(async (account: string, options: Options) => {
@@ -69,7 +71,7 @@ export function addCommands(parent: Command, context: CommandContext): void {
       );
     });
 
-  subcommand(parent, "status", "count what is loaded").action(async (options: Options) => {
+  resultCommand(parent, "status", "count what is loaded").action(async (options: Options) => {
     const status = await context.withAdmin(AdminService, (admin) => admin.getStatus({}));
     const rows = [
       ["breaches", count(status.breaches)],
@@ -80,10 +82,6 @@ export function addCommands(parent: Command, context: CommandContext): void {
     ];
     print(options, status, table(rows));
   });
-}
-
-function subcommand(parent: Command, name: string, description: string): Command {
-  return parent.command(name).description(description).option("--json", "print the result as JSON");
 }
 
 function print(options: Options, result: Message, text: string): void {

@@ -63,6 +63,17 @@ export const devSetup: DevSetup = {
       await upload(admin.importPastes, [{ entries: [{ paste, accounts: addresses(["demo", "ops"]) }] }]);
     }),
 
+  async unloadDemo(context) {
+    const { breaches } = await context.withAdmin(BreachService, (client) => client.listBreaches({}));
+    // A demo breach that the operator has loaded accounts into is theirs now.
+    const untouched = breaches.filter(({ name, pwnCount }) =>
+      BREACHES.some(({ what, aliases }) => name === `Demo${what}` && pwnCount === BigInt(aliases.length)),
+    );
+    await context.withAdmin(AdminService, (admin) =>
+      admin.remove({ breachNames: untouched.map(({ name }) => name), pastes: [paste] }),
+    );
+  },
+
   async banner(context, { secret }) {
     const [{ breaches, accountBreachPairs }, demo] = await Promise.all([
       context.withAdmin(AdminService, (admin) => admin.getStatus({})),

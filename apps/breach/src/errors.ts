@@ -50,7 +50,11 @@ export function routeNotImplemented(): ConnectError {
 }
 
 export function wrongBasePath(): ConnectError {
-  return apiError(Code.InvalidArgument, "WRONG_BASE_PATH", "The API's paths start with /api/v3.");
+  return apiError(
+    Code.InvalidArgument,
+    "WRONG_BASE_PATH",
+    "Check the base URL: searches are under /api/v3, and ranges under /range.",
+  );
 }
 
 /** Nothing of the import has been published. */

@@ -3,6 +3,7 @@ import type {
   ImportCatalogRequest,
   ImportPastesRequest,
 } from "@hexad/contracts/hexad/breach/v1/admin_pb";
+import type { Paste } from "@hexad/contracts/hexad/breach/v1/resources_pb";
 import { withLease } from "@hexad/lock";
 import type { Redis } from "@hexad/redis";
 import { loadAccounts } from "./load/accounts.ts";
@@ -12,9 +13,6 @@ import { loadPastes } from "./load/pastes.ts";
 import type { Turn } from "./load/turn.ts";
 import { type CatalogStore, IMPORT_LOCK } from "./store/catalog-store.ts";
 import type { Sweeper } from "./store/sweeper.ts";
-
-/** It waits long enough for the lease of a killed replica to run out. */
-const LEASE = { ...IMPORT_LOCK, ttlMs: 10_000, waitMs: 30_000 };
 
 /** Every change to the data takes its turn here, under the import lock. */
 export class Importer {
@@ -36,6 +34,14 @@ export class Importer {
     return this.inTurn((turn) => loadPastes(turn, parts), signal);
   }
 
+  async remove(breachNames: string[], removedPastes: Paste[], signal: AbortSignal): Promise<void> {
+    await this.inTurn((turn) => {
+      const listings = breachNames.flatMap((name) => turn.catalog.find(name) ?? []);
+      const removedBreaches = listings.map(({ breach }) => breach.name);
+      return turn.publish({ removedBreaches, deadLoads: listings.flatMap(({ loads }) => loads), removedPastes });
+    }, signal);
+  }
+
   /** Gives domains an index of their aliases. It takes no turn if they all have one. */
   async indexDomains(domains: string[]): Promise<void> {
     const { domainBits } = (await this.catalogs.current()).contents;
@@ -44,7 +50,7 @@ export class Importer {
 
   private async inTurn<T>(work: (turn: Turn) => Promise<T>, signal?: AbortSignal): Promise<T> {
     try {
-      return await withLease(this.redis, { ...LEASE, signal }, async (lease) =>
+      return await withLease(this.redis, { ...IMPORT_LOCK, signal }, async (lease) =>
         work({
           redis: this.redis,
           catalog: await this.catalogs.beginImport(lease),

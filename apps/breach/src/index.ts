@@ -7,7 +7,7 @@ import { adminRpcs } from "./admin-rpc.ts";
 import { addCommands } from "./commands.ts";
 import { devSetup } from "./demo.ts";
 import { Importer } from "./importer.ts";
-import { breachDialect } from "./rest.ts";
+import { breachDialect, LOOKUP_PATH } from "./rest.ts";
 import { breachRpcs } from "./rpc.ts";
 import { Search } from "./search.ts";
 import { settings } from "./settings.ts";
@@ -19,8 +19,8 @@ import { Subscriptions } from "./subscriptions.ts";
 export const breach: HexadService<typeof settings> = {
   name: "breach",
   summary: "import breaches, accounts and pastes, and manage opt-outs",
-  // The last three catch a base URL that lacks /api/v3, whose 404 would call every account clean.
-  prefixes: ["/api/", "/breachedaccount", "/breacheddomain", "/pasteaccount"],
+  prefixes: ["/api/"],
+  strayPaths: LOOKUP_PATH,
   httpsOnly: true,
   settings,
   keyService: KeyService,

@@ -67,6 +67,8 @@ const truncated: JsonStyle = { ...json, messages: [messageStyle(BreachSchema, {}
 const keyless: CorsPolicy = { allowHeaders: ["User-Agent"], maxAgeSeconds: 86_400 };
 
 /** Clients read 404 as "clean", so no path that asks about someone may get one for lack of a route. */
+export const LOOKUP_PATH = /\/(breachedaccount|breacheddomain|pasteaccount)(\/|$)/;
+
 const UNMATCHED: [RegExp, () => ConnectError][] = [
   [/^(?!\/api\/v3\/[^/])/, wrongBasePath],
   [
@@ -75,6 +77,8 @@ const UNMATCHED: [RegExp, () => ConnectError][] = [
   ],
   [/^\/api\/v3\/(breachedaccount|pasteaccount)(\/|$)/, accountMalformed],
   [/^\/api\/v3\/breacheddomain(\/|$)/, domainMalformed],
+  [LOOKUP_PATH, wrongBasePath],
+  [/\/range\//, wrongBasePath],
 ];
 
 function unmatched({ path }: RestRequest): ConnectError | undefined {

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
-import { type ApiKey, type Grantor, KeyStore, randomHex } from "@hexad/auth";
+import { type ApiKey, type Grantor, KeyStore, LATEST_END, randomHex } from "@hexad/auth";
 import type { KeyChange } from "@hexad/contracts/hexad/keys/v1/keys_pb";
 import { invalidArgument, reasonOf } from "@hexad/errors";
 import type { Redis } from "@hexad/redis";
@@ -16,9 +16,6 @@ import { TEST_KEY } from "./test-accounts.ts";
 
 const KEY_HEADERS = ["breach-api-key", "hibp-api-key"] as const;
 const MAX_DOMAINS = 1000;
-
-/** Clients need a date, so a subscription without an end shows the last one that they all can parse. */
-const NO_END = Date.UTC(9999, 11, 31, 23, 59, 59);
 
 /** Stored in the key. */
 interface Grants {
@@ -92,7 +89,7 @@ export class Subscriptions implements Grantor<Grants> {
         pwnCount: last?.all,
         pwnCountExcludingSpamLists: last?.billable,
         pwnCountExcludingSpamListsAtLastSubscriptionRenewal: last && sizeAtRenewal,
-        nextSubscriptionRenewal: timestampFromMs(key.until ?? NO_END),
+        nextSubscriptionRenewal: timestampFromMs(key.until ?? LATEST_END),
       };
     });
   }
@@ -104,7 +101,7 @@ export class Subscriptions implements Grantor<Grants> {
     return {
       subscriptionName: `Pwned ${key.grants.tier}`,
       description: `${rpm} account searches a minute, and domains with up to ${largest} breached addresses each.`,
-      subscribedUntil: timestampFromMs(key.until ?? NO_END),
+      subscribedUntil: timestampFromMs(key.until ?? LATEST_END),
       rpm,
       domainSearchMaxBreachedAccounts: largest,
     };

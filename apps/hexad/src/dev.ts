@@ -42,9 +42,7 @@ export async function dev(given: Environment, { demo }: { demo: boolean }): Prom
   const identity = await issueLocalIdentity(join(dataDir, "tls"), host);
   const ownCertificate = tlsCert === undefined && tlsKey === undefined;
 
-  const managed = common.redisUrl
-    ? undefined
-    : await runManagedRedis(join(dataDir, "redis"), { takeOver: true, notify });
+  const managed = common.redisUrl ? undefined : await runManagedRedis(join(dataDir, "redis"), notify);
   try {
     const redisUrl = common.redisUrl ?? managed?.url ?? "";
     const env = withDefaults(given, [
@@ -66,6 +64,9 @@ export async function dev(given: Environment, { demo }: { demo: boolean }): Prom
           if (demo && !secrets.demosLoaded.includes(service.name)) {
             await service.dev.loadDemo(context, key ?? NO_KEY);
             secrets.demosLoaded.push(service.name);
+          } else if (!demo && secrets.demosLoaded.includes(service.name) && service.dev.unloadDemo) {
+            await service.dev.unloadDemo(context);
+            secrets.demosLoaded = secrets.demosLoaded.filter((name) => name !== service.name);
           }
           await writePrivateFile(secretsFile, JSON.stringify(secrets));
         }

@@ -1,5 +1,6 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
+import { notify } from "@hexad/cli";
 import type { KeyChangeSchema } from "@hexad/contracts/hexad/keys/v1/keys_pb";
 import { parseIsoTime } from "@hexad/input";
 import { type Command, InvalidArgumentError } from "commander";
@@ -35,6 +36,7 @@ export function keyChange(options: KeyOptions): MessageInitShape<typeof KeyChang
   const { label, rpm, until, tier, account, domain: addDomains, removeDomain: removeDomains } = options;
   const change = { label, rpm, tier, account, addDomains, removeDomains };
   if (until === undefined) return change;
+  if (until !== "never" && until <= Date.now()) notify("--until is in the past, so the key will not work");
   return {
     ...change,
     end: until === "never" ? { case: "forever", value: true } : { case: "until", value: timestampFromMs(until) },

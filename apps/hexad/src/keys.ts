@@ -1,6 +1,6 @@
 import { type Timestamp, timestampDate } from "@bufbuild/protobuf/wkt";
 import type { Client } from "@connectrpc/connect";
-import { CommandContext, count, type HexadService, printResult, table } from "@hexad/cli";
+import { CommandContext, count, type HexadService, printResult, resultCommand, table } from "@hexad/cli";
 import type { Key } from "@hexad/contracts/hexad/keys/v1/keys_pb";
 import type { Environment } from "@hexad/server";
 import { Argument, type Command } from "commander";
@@ -15,11 +15,9 @@ export function addKeyCommands(parent: Command, env: Environment): void {
   );
 
   const subcommand = (name: string, description: string) =>
-    parent
-      .command(name)
-      .description(description)
-      .addArgument(new Argument("<service>", "whose keys").choices([...keyServices.keys()]))
-      .option("--json", "print the result as JSON");
+    resultCommand(parent, name, description).addArgument(
+      new Argument("<service>", "whose keys").choices([...keyServices.keys()]),
+    );
 
   function call<T>(service: string, use: (keys: KeyClient) => Promise<T>): Promise<T> {
     const keyService = keyServices.get(service);

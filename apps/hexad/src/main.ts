@@ -12,13 +12,9 @@ process.stdout.on("error", (error) => {
 try {
   await createProgram(process.env).parseAsync();
 } catch (error) {
-  if (error instanceof CommanderError) {
-    // Commander has printed the message.
-    process.exitCode = error.exitCode === 0 ? 0 : 2;
-  } else {
-    notify(messageOf(error));
-    process.exitCode = 1;
-  }
-  // An import that failed may still be waiting for input that nobody will send.
-  process.stdin.destroy();
+  // Commander has printed its own message.
+  if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : 2);
+  notify(messageOf(error));
+  // At once: an import may still be waiting for input, and a broken connection may have more errors to raise.
+  process.exit(1);
 }

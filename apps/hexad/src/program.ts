@@ -21,7 +21,7 @@ export function createProgram(env: Environment): Command {
   program
     .command("dev")
     .description("run every service, with a local Redis, certificates, keys and demo data")
-    .option("--no-demo", "load no demo data")
+    .option("--no-demo", "load no demo data, and remove the demo's hashes and breaches")
     .action((options: { demo: boolean }) => dev(env, options));
 
   program

@@ -1,5 +1,14 @@
 import { timestampDate } from "@bufbuild/protobuf/wkt";
-import { type CommandContext, count, interruptible, notify, printResult, table, withProgress } from "@hexad/cli";
+import {
+  type CommandContext,
+  count,
+  interruptible,
+  notify,
+  printResult,
+  resultCommand,
+  table,
+  withProgress,
+} from "@hexad/cli";
 import { type GetStatusResponse, PasswordsService } from "@hexad/contracts/hexad/passwords/v1/passwords_pb";
 import type { Command } from "commander";
 import { HASH_KINDS, PREFIX_COUNT } from "./hash-kinds.ts";
@@ -15,20 +24,17 @@ interface Options {
 }
 
 export function addCommands(parent: Command, context: CommandContext): void {
-  parent
-    .command("import")
-    .description("replace the hashes of one type, or of both, with a new generation")
+  resultCommand(parent, "import", "replace the hashes of one type, or of both, with a new generation")
     .argument("<path>", 'sorted HASH:COUNT lines, "-" for standard input, or a directory of range files')
     .option("--partial", "accept input that leaves prefixes empty")
     .option("--force", "accept less than half as many hashes as are served now")
-    .option("--json", "print the result as JSON")
     .action((path: string, options: Options) => runImport(context, path, options));
 
-  parent
-    .command("status")
-    .description("show what the server has loaded or, with none running, what the data directory holds")
-    .option("--json", "print the result as JSON")
-    .action(async (options: Options) => printStatus(await readStatus(context), options));
+  resultCommand(
+    parent,
+    "status",
+    "show what the server has loaded or, with none running, what the data directory holds",
+  ).action(async (options: Options) => printStatus(await readStatus(context), options));
 }
 
 export async function readStatus(context: CommandContext): Promise<GetStatusResponse> {
@@ -57,7 +63,7 @@ async function runImport(context: CommandContext, path: string, options: Options
   printResult(
     options,
     { generation, imported: imported.map(({ kind, ...totals }) => ({ type: kind.name, ...totals })) },
-    [...lines, `Published generation ${generation}.`].join("\n"),
+    [...lines, `Published generation ${generation} in ${storeDirectory(context.dataDir)}.`].join("\n"),
   );
 }
 

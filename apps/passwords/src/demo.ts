@@ -3,7 +3,7 @@ import { count, type DevSetup } from "@hexad/cli";
 import { readStatus } from "./commands.ts";
 import type { HashBatch } from "./hash-batch.ts";
 import { HASH_KINDS, type HashKind, NTLM, SHA1 } from "./hash-kinds.ts";
-import { importHashes } from "./importer.ts";
+import { dropDemoHashes, importHashes } from "./importer.ts";
 import { storeDirectory } from "./store/manifest.ts";
 
 const WORDS = `password qwerty abc letmein welcome admin login dragon monkey football baseball iloveyou sunshine princess
@@ -41,12 +41,14 @@ async function demoBatch(kind: HashKind): Promise<HashBatch> {
 
 export const devSetup: DevSetup = {
   async loadDemo(context) {
-    if ((await readStatus(context)).generation > 0) return;
+    if ((await readStatus(context)).corpora.length > 0) return;
     const batches = await Promise.all(HASH_KINDS.map(demoBatch));
     await context.withRedis((redis) =>
       importHashes(redis, storeDirectory(context.dataDir), batches, { partial: true, demo: true }),
     );
   },
+
+  unloadDemo: (context) => context.withRedis((redis) => dropDemoHashes(redis, storeDirectory(context.dataDir))),
 
   async banner(context) {
     const { corpora } = await readStatus(context);

@@ -11,6 +11,10 @@ export function prefixNotHex(): ConnectError {
   return apiError(Code.InvalidArgument, "PREFIX_NOT_HEX", "The hash prefix was not valid hexadecimal");
 }
 
+export function wrongBasePath(): ConnectError {
+  return apiError(Code.InvalidArgument, "WRONG_BASE_PATH", "Check the base URL: the path must be /range/{prefix}");
+}
+
 /** An empty range would call every password safe. */
 export function corpusMissing({ name, title }: HashKind): ConnectError {
   const message = `No ${title} hashes have been imported. Load them with: hexad passwords import <path>`;

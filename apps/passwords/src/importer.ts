@@ -1,4 +1,5 @@
 import { count } from "@hexad/cli";
+import { hasErrorCode } from "@hexad/errors";
 import { withLease } from "@hexad/lock";
 import type { Redis } from "@hexad/redis";
 import type { HashBatch } from "./hash-batch.ts";
@@ -7,8 +8,7 @@ import type { Manifest, PackEntry } from "./store/manifest.ts";
 import { type PackTotals, PackWriter } from "./store/pack-writer.ts";
 import { Staging } from "./store/staging.ts";
 
-/** It waits long enough for the lease of a killed import to run out. */
-const IMPORT_LOCK = { name: "import", tag: "import", ttlMs: 10_000, waitMs: 30_000 };
+const IMPORT_LOCK = { name: "import", tag: "import" };
 
 export interface ImportOptions {
   /** Accepts input that leaves prefixes without hashes. */
@@ -37,7 +37,7 @@ export function importHashes(
     const checkStillWanted = () => [lease.signal, options.signal].forEach((signal) => signal?.throwIfAborted());
     const imported = await writePacks(staging, batches, checkStillWanted).catch(async (error: unknown) => {
       // A missing staging directory is only a symptom of a lost lease.
-      await lease.confirm();
+      if (hasErrorCode(error, "ENOENT")) await lease.confirm();
       throw error;
     });
     if (imported.length === 0) throw new Error("the input holds no hashes");
@@ -58,6 +58,16 @@ export function importHashes(
     checkStillWanted();
     const { generation } = await staging.publish(packs);
     return { generation, imported };
+  });
+}
+
+/** Publishes a generation without the demo's hashes. */
+export function dropDemoHashes(redis: Redis, directory: string): Promise<void> {
+  return withLease(redis, IMPORT_LOCK, async (lease) => {
+    await using staging = await Staging.begin(directory, lease);
+    const packs = Object.entries(staging.current?.packs ?? {});
+    const real = packs.filter(([, pack]) => !pack.demo);
+    if (real.length < packs.length) await staging.publish({}, Object.fromEntries(real));
   });
 }
 

@@ -13,6 +13,7 @@ export const passwords: HexadService<typeof settings> = {
   name: "passwords",
   summary: "import password hashes, and see what is loaded",
   prefixes: ["/range"],
+  strayPaths: /(\/range|^)\/+[\da-f]{5}$/,
   httpsOnly: true,
   settings,
   commands: addCommands,

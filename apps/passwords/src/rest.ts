@@ -5,7 +5,7 @@ import {
   PasswordsService,
 } from "@hexad/contracts/hexad/passwords/v1/passwords_pb";
 import { type Dialect, methodDialect, type RestReply, textReply } from "@hexad/transcoder";
-import { prefixMalformed } from "./errors.ts";
+import { prefixMalformed, wrongBasePath } from "./errors.ts";
 
 /** Reads a parameter or header for which no text is an error. */
 function lenient<Value>(parse: (text: string) => Value) {
@@ -18,7 +18,7 @@ export function passwordsDialect(maxAgeSeconds: number): Dialect {
     parameters: { ignoreUnknown: true },
     cors: { allowHeaders: ["Add-Padding", "User-Agent"], exposeHeaders: ["ETag"], maxAgeSeconds: 1_728_000 },
     // Never 404, which clients read as "not pwned".
-    unmatched: prefixMalformed,
+    unmatched: ({ path }) => (/^\/range/i.test(path) ? prefixMalformed() : wrongBasePath()),
     errors: {
       schema: { type: "string" },
       reply(error, status) {

@@ -15,7 +15,9 @@ import type { ApiKey, KeyStore, KeyTerms } from "./key-store.ts";
 const DAY_MS = 86_400_000;
 const MAX_LABEL_LENGTH = 200;
 const MAX_RPM = 60_000_000;
-const LATEST_END = Date.UTC(9999, 11, 31, 23, 59, 59);
+
+/** The last second that every client can parse. */
+export const LATEST_END = Date.UTC(9999, 11, 31, 23, 59, 59);
 
 const GRANT_FIELDS = ["tier", "addDomains", "removeDomains", "account"] as const;
 

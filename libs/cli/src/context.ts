@@ -5,7 +5,7 @@ import { type Client, ConnectError, createClient } from "@connectrpc/connect";
 import { createGrpcTransport, Http2SessionManager } from "@connectrpc/connect-node";
 import { messageOf, orIfMissing, reasonOf } from "@hexad/errors";
 import { isAlive } from "@hexad/programs";
-import { type Redis, runManagedRedis } from "@hexad/redis";
+import { borrowManagedRedis, type Redis } from "@hexad/redis";
 import { commonSettings, connectServiceRedis, type Environment, readSettings } from "@hexad/server";
 import { notify } from "./output.ts";
 
@@ -88,10 +88,12 @@ export class CommandContext {
   /** Uses the configured Redis, or that of `hexad dev`, starting it for the while if `dev` is not running. */
   async withRedis<T>(use: (redis: Redis) => Promise<T>): Promise<T> {
     const configured = this.settings.redisUrl ?? (await runningDev(this.dataDir))?.redisUrl;
-    const local =
-      configured === undefined
-        ? await runManagedRedis(join(this.dataDir, "redis"), { takeOver: false, notify })
-        : undefined;
+    if (configured === undefined && this.settings.url !== undefined) {
+      throw new Error(
+        "this command writes to the server's files itself: set HEXAD_REDIS_URL and HEXAD_DATA_DIR as it has them",
+      );
+    }
+    const local = configured === undefined ? await borrowManagedRedis(join(this.dataDir, "redis"), notify) : undefined;
     try {
       using redis = await connectServiceRedis(this.service, configured ?? local?.url ?? "", this.env);
       return await use(redis);

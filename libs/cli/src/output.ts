@@ -1,4 +1,5 @@
 import type { Progress } from "@hexad/input";
+import type { Command } from "commander";
 
 const BAR_WIDTH = 30;
 const REDRAW_MS = 100;
@@ -6,6 +7,11 @@ const REDRAW_MS = 100;
 /** Tells the person, not the script: it goes to stderr. */
 export function notify(message: string): void {
   process.stderr.write(`hexad: ${message}\n`);
+}
+
+/** Adds a subcommand whose action ends in `printResult`. */
+export function resultCommand(parent: Command, name: string, description: string): Command {
+  return parent.command(name).description(description).option("--json", "print the result as JSON");
 }
 
 /** Prints a command's result as text or, with --json, as one JSON value. */

@@ -9,8 +9,10 @@ import type { CommandContext, DevKey } from "./context.ts";
 export interface DevSetup {
   /** Defaults that go with the demo data. */
   demoSettings?: Environment;
-  /** Loads the demo data, unless the service has data. It is called once for a data directory. */
+  /** Loads the demo data, unless the service has data. It is not called again at later starts. */
   loadDemo(context: CommandContext, key: DevKey): Promise<void>;
+  /** Removes it again for --no-demo, where it would make a wrong answer out of "nothing is loaded". */
+  unloadDemo?(context: CommandContext): Promise<void>;
   /** The grants of its ready-made key. */
   key?: MessageInitShape<typeof KeyChangeSchema>;
   /** Its part of the banner: what is loaded, and a request that works, as curl's arguments. */

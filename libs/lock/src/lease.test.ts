@@ -67,6 +67,16 @@ test("a holder that is cut off gives up, and tokens rise even after Redis lost i
   expect(await withLease(after, LOCK, async ({ token }) => BigInt(token))).toBeGreaterThan(BigInt(lost.token));
 });
 
+test("a holder can confirm its lease across a short outage", async () => {
+  await using server = await LocalRedis.start({ durable: true });
+  using redis = await connectTestRedis({ HEXAD_REDIS_URL: server.url, HEXAD_REDIS_PREFIX: "test" });
+  const lease = await acquireLease(redis, LOCK);
+  await server.kill();
+  await Promise.all([lease.confirm(), server.restart()]);
+  expect(await write(redis, lease)).toBe("OK");
+  await lease.release();
+});
+
 test("a failure releases the lock, and a waiter can give up", async () => {
   using redis = await connectTestRedis();
   const failing = withLease(redis, LOCK, async () => {

@@ -19,9 +19,9 @@ export interface LeaseOptions {
   /** The hash tag of the data that the lock guards, so that one script can check the fence and write. */
   tag: string;
   /** How long the lock outlives a holder that stops renewing it. */
-  ttlMs: number;
-  /** How long to wait for another holder before failing with LOCK_BUSY. */
-  waitMs: number;
+  ttlMs?: number;
+  /** How long to wait for another holder before failing with LOCK_BUSY. The default outlasts a killed one's lease. */
+  waitMs?: number;
   /** Called once, if there is a holder to wait for. */
   onWait?: () => void;
   /** Gives up waiting. */
@@ -39,7 +39,7 @@ export interface Lease {
   readonly token: string;
   /** Aborts, with LEASE_EXPIRED, once the lease is known to be lost. */
   readonly signal: AbortSignal;
-  /** Renews the lease now, or throws. */
+  /** Renews the lease now, or throws LEASE_EXPIRED. It sits out an outage for as long as the lease may still hold. */
   confirm(): Promise<void>;
   /** Never fails: a lease that cannot be released runs out. */
   release(): Promise<void>;
@@ -50,7 +50,7 @@ export function lockKey(redis: Redis, { name, tag }: Pick<LeaseOptions, "name" |
 }
 
 export async function acquireLease(redis: Redis, options: LeaseOptions): Promise<Lease> {
-  const { name, tag, ttlMs, waitMs, onWait, signal } = options;
+  const { name, tag, ttlMs = 10_000, waitMs = 3 * ttlMs, onWait, signal } = options;
   const key = lockKey(redis, options);
   const giveUpAt = performance.now() + waitMs;
   for (let attempt = 0; ; attempt++) {
@@ -81,20 +81,21 @@ function holdLease(redis: Redis, held: Pick<Lease, "name" | "key" | "token">, tt
     lost.abort(leaseExpired(held.name));
   }
 
-  async function confirm(): Promise<void> {
-    lost.signal.throwIfAborted();
+  /** Whether Redis could be asked. An outage as long as the lease has ended it, though Redis cannot say so. */
+  async function renew(): Promise<boolean> {
     const sentAt = performance.now();
-    if (await redis.run(extend, [held.key], [held.token, ttlMs])) renewedAt = sentAt;
-    else lose();
+    const renewed = await redis.run(extend, [held.key], [held.token, ttlMs]).catch(() => undefined);
+    if (renewed === 1) renewedAt = sentAt;
+    else if (renewed === 0 || performance.now() - renewedAt >= ttlMs) lose();
+    return renewed !== undefined;
+  }
+
+  async function confirm(): Promise<void> {
+    while (!lost.signal.aborted && !(await renew())) await sleep(RETRY_INTERVAL_MS);
     lost.signal.throwIfAborted();
   }
 
-  const renewal = setInterval(() => {
-    // A short outage is survived; one as long as the lease has ended it, whether or not Redis can say so.
-    confirm().catch(() => {
-      if (performance.now() - renewedAt >= ttlMs) lose();
-    });
-  }, ttlMs / 4).unref();
+  const renewal = setInterval(() => void renew(), ttlMs / 4).unref();
 
   return {
     ...held,

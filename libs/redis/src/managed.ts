@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { link, mkdir, readFile, realpath, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { hasErrorCode, messageOf, orIfMissing } from "@hexad/errors";
+import { hasErrorCode, messageOf } from "@hexad/errors";
 import { freePort } from "@hexad/programs";
 import { redisServerProgram, spawnRedis, waitForRedis, withConnection } from "./server-process.ts";
 
@@ -15,41 +15,23 @@ interface Address {
 
 export interface ManagedRedis {
   url: string;
-  /** Shuts Redis down, unless it is another process's to look after by now. */
   stop(): Promise<void>;
 }
 
-interface Options {
-  /** Look after a Redis that is already running, as one is after a crash. Otherwise it is only borrowed. */
-  takeOver: boolean;
-  notify: (message: string) => void;
-}
+type Notify = (message: string) => void;
 
-/** Runs a private, password-protected, durable Redis in `directory`, and restarts it if it dies. */
-export async function runManagedRedis(directory: string, { takeOver, notify }: Options): Promise<ManagedRedis> {
-  await mkdir(directory, { recursive: true, mode: 0o700 });
-  const home = await realpath(directory);
-  const address = await storedAddress(home);
-  const wasRunning = await servesFrom(address, home);
-  if (wasRunning) {
-    await waitForRedis(urlOf(address), home, () => false);
-  } else {
-    await keepOrMovePort(address, home);
-    await launch(address, home, notify);
-  }
-
-  const ownerFile = join(home, "owner");
-  const owner = randomBytes(8).toString("hex");
-  if (takeOver || !wasRunning) await writeFile(ownerFile, owner);
-  const isOwner = async () => (await orIfMissing(readFile(ownerFile, "utf8"), owner)) === owner;
-  const borrowed = wasRunning && !takeOver;
-
+/**
+ * Runs a private, password-protected, durable Redis in `directory`, and restarts it if it dies. One that is already
+ * running there, as it is after a crash, is taken over.
+ */
+export async function runManagedRedis(directory: string, notify: Notify): Promise<ManagedRedis> {
+  const { address, home } = await ensureRunning(directory, notify);
   const stopping = new AbortController();
   async function watch(): Promise<void> {
     while (await sleep(WATCH_INTERVAL_MS, true, { signal: stopping.signal }).catch(() => false)) {
       try {
         // A Redis that is only slow or paused still holds its port.
-        if (!(await isPortFree(address)) || !(await isOwner())) continue;
+        if (!(await isPortFree(address))) continue;
         notify("the local Redis stopped; starting it again");
         await launch(address, home, notify);
       } catch (error) {
@@ -57,19 +39,51 @@ export async function runManagedRedis(directory: string, { takeOver, notify }: O
       }
     }
   }
-  const watching = borrowed ? undefined : watch();
-
+  const watching = watch();
   return {
     url: urlOf(address),
     async stop() {
       stopping.abort();
       await watching;
-      if (borrowed || !(await isOwner())) return;
-      // Success closes the connection, which the client reports as a failure.
-      await withConnection(urlOf(address), (client) => client.shutdown()).catch(() => undefined);
-      for (let tries = 0; tries < 200 && !(await isPortFree(address)); tries++) await sleep(25);
+      await shutDown(address);
     },
   };
+}
+
+/** The same Redis, for the length of a command. The last of its users to leave stops it. */
+export async function borrowManagedRedis(directory: string, notify: Notify): Promise<ManagedRedis> {
+  const { address } = await ensureRunning(directory, notify);
+  const isAlone = async () =>
+    /^connected_clients:1\r?$/m.test(await withConnection(urlOf(address), (client) => client.info("clients")));
+  return {
+    url: urlOf(address),
+    async stop() {
+      // The command's own connection takes a moment to close.
+      for (let tries = 0; tries < 10; tries++) {
+        if (await isAlone().catch(() => false)) return shutDown(address);
+        await sleep(25);
+      }
+    },
+  };
+}
+
+async function ensureRunning(directory: string, notify: Notify): Promise<{ address: Address; home: string }> {
+  await mkdir(directory, { recursive: true, mode: 0o700 });
+  const home = await realpath(directory);
+  const address = await storedAddress(home);
+  if (await servesFrom(address, home)) {
+    await waitForRedis(urlOf(address), home, () => false);
+  } else {
+    await keepOrMovePort(address, home);
+    await launch(address, home, notify);
+  }
+  return { address, home };
+}
+
+async function shutDown(address: Address): Promise<void> {
+  // Success closes the connection, which the client reports as a failure.
+  await withConnection(urlOf(address), (client) => client.shutdown()).catch(() => undefined);
+  for (let tries = 0; tries < 200 && !(await isPortFree(address)); tries++) await sleep(25);
 }
 
 function urlOf({ port, password }: Address): string {
@@ -117,7 +131,7 @@ async function servesFrom(address: Address, home: string): Promise<boolean> {
   }
 }
 
-async function launch(address: Address, home: string, notify: Options["notify"]): Promise<void> {
+async function launch(address: Address, home: string, notify: Notify): Promise<void> {
   const settings = {
     port: address.port,
     requirepass: address.password,

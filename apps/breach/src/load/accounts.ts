@@ -9,8 +9,8 @@ import { ACCOUNTS_PER_WRITE, importedAccount, type Turn } from "./turn.ts";
 
 export async function loadAccounts(turn: Turn, parts: AsyncIterable<ImportAccountsRequest>) {
   let load: Load | undefined;
-  for await (const { breachName, replace, accounts } of parts) {
-    load ??= new Load(turn, turn.catalog.find(breachName), replace);
+  for await (const { breachName, replace, force, accounts } of parts) {
+    load ??= new Load(turn, turn.catalog.find(breachName), replace, force);
     await load.add(accounts);
   }
   if (load === undefined || load.read === 0) throw badImport("the input holds no accounts");
@@ -32,6 +32,7 @@ class Load {
     private readonly turn: Turn,
     listing: Listing | undefined,
     replace: boolean,
+    private readonly force: boolean,
   ) {
     if (listing === undefined) throw breachNotFound();
     this.listing = listing;
@@ -50,11 +51,16 @@ class Load {
     const id = await this.write();
     const { breach, loads } = this.listing;
     const total = BigInt(this.added) + (this.kept.length > 0 ? breach.pwnCount : 0n);
+    if (loads.length > 0 && 2n * total < breach.pwnCount && !this.force) {
+      throw badImport(
+        `the list has ${total} accounts, less than half of the ${breach.pwnCount} that it would replace, so it may be cut off. If that is intended, add --force`,
+      );
+    }
     if (this.added > 0) {
       const modifiedDate = loads.length > 0 ? latest(timestampNow(), breach.modifiedDate) : breach.modifiedDate;
       await this.turn.publish({
         listings: [{ breach: { ...breach, pwnCount: total, modifiedDate }, loads: [...this.kept, id] }],
-        replacedLoads: loads.filter((load) => !this.kept.includes(load)),
+        deadLoads: loads.filter((load) => !this.kept.includes(load)),
       });
     }
     return { read: BigInt(this.read), added: BigInt(this.added), duplicate: BigInt(this.read - this.added), total };

@@ -1,5 +1,5 @@
 import { displayName, InputError, type Progress, readLines } from "@hexad/input";
-import { normalAccount } from "../accounts.ts";
+import { normalAccount, normalDomain, splitAddress } from "../accounts.ts";
 
 const MAX_LINE_BYTES = 4096;
 const HEADING = /^(e-?mail[ _]?(s|address(es)?)?|accounts?|user[ _]?names?)$/i;
@@ -38,12 +38,16 @@ function unquote(line: string): { text: string; quoted: boolean } {
 export function lineProblem(text: string, quoted: boolean): string | undefined {
   if (/[,;:|\t]/.test(text))
     return "there is a separator (, ; : | or tab) in it; give the account alone, without other columns";
-  if (/["“”<>]|^[`‘]/.test(text) || text.endsWith("@"))
+  if (/["“”<>]|^[`‘']/.test(text) || text.endsWith("@"))
     return "it has a stray quote or angle bracket, or is cut off; give the account alone";
   if (normalAccount(text) === undefined)
     return "an account must be 1 to 254 characters long, without control characters";
   if (/\s/.test(text) && !PHONE_NUMBER.test(text) && (!quoted || text.includes("@"))) {
     return "there is a space in it; give the account alone, and put a user name that has spaces in quotes";
+  }
+  const address = splitAddress(text);
+  if (address && (address.alias.includes("@") || normalDomain(address.domain) === undefined)) {
+    return "it is not one e-mail address; give the account alone";
   }
   return undefined;
 }

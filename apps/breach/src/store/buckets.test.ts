@@ -29,11 +29,12 @@ test("buckets behave as a map of sets, whatever the fields and ids", async () =>
     const buckets = Buckets.aliases(redis, `run${run++}`, 1);
     const model = new Map();
     for (const { pairs = [], enough = [], purged = [] } of steps) {
-      const gaining = pairs.filter(([name, added]) => {
+      const open = pairs.filter(([name]) => !model.get(name)?.some((each) => enough.includes(each)));
+      const gaining = open.filter(([name, added]) => {
         const held = model.get(name) ?? [];
-        return ![added, ...enough].some((each) => held.includes(each)) && model.set(name, [...held, added]);
+        return !held.includes(added) && model.set(name, [...held, added]);
       });
-      expect(await buckets.add(pairs, enough)).toBe(gaining.length);
+      expect(await buckets.add(pairs, enough)).toBe(new Map(gaining).size);
       await buckets.purge(new Set(purged), new AbortController().signal);
       for (const [name, held] of model)
         model.set(

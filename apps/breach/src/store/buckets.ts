@@ -45,14 +45,17 @@ export class Buckets {
     return unpackIds((await this.redis.call((client) => client.hget(this.keyOf(this.bucketOf(field)), field))) ?? "");
   }
 
-  /** Gives each field its id, unless it has that or one of `enough`. Returns how many gained it. */
+  /** Gives each field its ids, unless it has one of `enough`. Returns how many fields gained one. */
   async add(pairs: [field: string, id: number][], enough: number[] = []): Promise<number> {
+    // A field is written once however many ids it gets, or the work would grow with their square.
+    const byField = new Map<string, Set<number>>();
+    for (const [field, id] of pairs) byField.set(field, (byField.get(field) ?? new Set<number>()).add(id));
     const byBucket = new Map<number, string[]>();
-    for (const [field, id] of pairs) {
+    for (const [field, ids] of byField) {
       const bucket = this.bucketOf(field);
       const args = byBucket.get(bucket) ?? [];
       byBucket.set(bucket, args);
-      args.push(field, packIds([id]));
+      args.push(field, packIds([...ids]));
     }
 
     const packedEnough = packIds(enough);

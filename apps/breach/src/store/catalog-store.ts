@@ -37,7 +37,10 @@ export type IdKind = "load" | "paste";
 
 export interface Changes {
   listings?: Listing[];
-  replacedLoads?: number[];
+  removedBreaches?: string[];
+  /** Loads that no breach has any more. */
+  deadLoads?: number[];
+  removedPastes?: Paste[];
   domains?: { name: string; bits: number }[];
   pastes?: { id: number; paste: Paste }[];
 }
@@ -77,7 +80,9 @@ export class CatalogStore {
   /** The published ones among these pastes. */
   async pastes(ids: number[]): Promise<Paste[]> {
     if (ids.length === 0) return [];
-    const stored = await this.redis.call((client) => client.hmget(this.key("pastes"), ...new Set(ids.map(String))));
+    const stored = await this.redis.call(
+      (client) => client.call("hmget", [this.key("pastes"), ...new Set(ids)]) as Promise<(string | null)[]>,
+    );
     return stored.flatMap((json) => (json === null ? [] : [fromJsonString(PasteSchema, json)]));
   }
 
@@ -93,17 +98,27 @@ export class CatalogStore {
   }
 
   /** Publishes the changes and all ids that the lease allocated, at once. Returns how many pastes were replaced. */
-  publish(lease: Lease, { listings = [], replacedLoads = [], domains = [], pastes = [] }: Changes): Promise<number> {
-    const changes = {
+  publish(lease: Lease, changes: Changes): Promise<number> {
+    const {
+      listings = [],
+      removedBreaches = [],
+      deadLoads = [],
+      domains = [],
+      pastes = [],
+      removedPastes = [],
+    } = changes;
+    const forScript = {
+      removedBreaches: removedBreaches.map((name) => name.toLowerCase()),
+      removedPastes: removedPastes.map(pasteName),
       breaches: listings.map(({ breach, loads }) => ({
         name: breach.name.toLowerCase(),
         json: JSON.stringify({ breach: toJson(BreachSchema, breach), loads }),
       })),
-      replacedLoads,
+      deadLoads,
       domains,
       pastes: pastes.map(({ id, paste }) => ({ id, name: pasteName(paste), json: toJsonString(PasteSchema, paste) })),
     };
-    return this.fenced(lease, publish, newRevision(), JSON.stringify(changes));
+    return this.fenced(lease, publish, newRevision(), JSON.stringify(forScript));
   }
 
   async setOptOut(digest: string, optedOut: boolean): Promise<void> {

@@ -126,6 +126,16 @@ describe("accounts", () => {
     expect((await get("breacheddomain/grow.example")).text).toBe('{"c":["Grow"],"d":["Grow"]}');
   });
 
+  test("that would replace over twice their number need --force", async () => {
+    const { hexad, names } = await withBreach({ Name: "Shrink" });
+    await importAccounts(hexad, "Shrink", addresses(5, "shrink.example"));
+    const replace = (...flags) =>
+      hexad.run(["breach", "import", "accounts", "Shrink", "-", "--replace", ...flags], "a\nb");
+    expect(await replace()).toMatchObject({ code: 1, stderr: expect.stringContaining("add --force") });
+    expect(await names("user4@shrink.example")).toEqual(["Shrink"]);
+    expect([(await replace("--force")).code, await names("user4@shrink.example")]).toEqual([0, 404]);
+  });
+
   const many = addresses(130_000, "bad.example").join("\n");
 
   test.each([
@@ -200,6 +210,15 @@ test("a paste that is imported again takes the place of the old one, accounts an
     replaced: 1,
   });
   expect([await titles("user0"), await titles("user2499")]).toEqual([["second of 1"], []]);
+});
+
+test("an account may be in tens of thousands of pastes", async () => {
+  const { hexad, get } = await withBreach({ Name: "Everywhere" });
+  await importPastes(
+    hexad,
+    Array.from({ length: 30_000 }, (_, i) => ({ Source: "Pastie", Id: `${i}`, Accounts: ["everywhere"] })),
+  );
+  expect((await get("pasteaccount/everywhere")).json()).toHaveLength(30_000);
 });
 
 test("an opt-out hides an account from every search, through later imports, until it is undone", async () => {

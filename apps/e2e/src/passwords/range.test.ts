@@ -69,6 +69,8 @@ describe("a bad request", () => {
     ["/range/", "The hash prefix was not in a valid format"],
     ["/range", "The hash prefix was not in a valid format"],
     ["/range/AB/CD", "The hash prefix was not in a valid format"],
+    ["//range/ABCDE", "Check the base URL: the path must be /range/{prefix}"],
+    ["/ABCDE", "Check the base URL: the path must be /range/{prefix}"],
     ["/range/ABCDG", "The hash prefix was not valid hexadecimal"],
     ["/range/0x123", "The hash prefix was not valid hexadecimal"],
     ["/range/ABCD%0A", "The hash prefix was not valid hexadecimal"],

@@ -52,7 +52,7 @@ test("a key is created, listed, updated, rotated and revoked", async () => {
 test.each([
   [["keys", "revoke", "breach", "nothing"], {}, "no key has that id"],
   [["keys", "create", "breach", "--domain", "{bad}"], {}, "domain must be a name"],
-  [["keys", "list", "breach"], { HEXAD_ADMIN_TOKEN: "wrong" }, "needs the admin token"],
+  [["keys", "list", "breach"], { HEXAD_ADMIN_TOKEN: "wrong" }, "the admin token is missing or wrong"],
   [["keys", "list", "breach"], { HEXAD_ADMIN_TOKEN: "" }, "set HEXAD_ADMIN_TOKEN too"],
   [["keys", "list", "breach"], { HEXAD_URL: "" }, "no `hexad dev` is running"],
   [["passwords", "status"], {}, "check that passwords runs there"],
@@ -60,6 +60,20 @@ test.each([
 ])("%j with %j fails with one plain line", async (args, settings, message) => {
   const { code, stdout, stderr } = await spawnHexad(args, { ...(await server()).settings, ...settings }).run();
   expect([code, stdout, stderr.split("\n")]).toEqual([1, "", [expect.stringContaining(message), ""]]);
+});
+
+test("a port that does not speak gRPC is named, without a stack trace", async () => {
+  const { info, settings } = await server();
+  const { code, stderr } = await spawnHexad(["breach", "status"], { ...settings, HEXAD_URL: info.opsUrl }).run();
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/^hexad: the call to .* leads to its gRPC port\n$/)]);
+});
+
+test("a password import that names a server, and not its Redis, is refused", async () => {
+  const command = spawnHexad(["passwords", "import", "-"], { ...(await server()).settings, HEXAD_REDIS_URL: "" });
+  expect(await command.run()).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("set HEXAD_REDIS_URL and HEXAD_DATA_DIR"),
+  });
 });
 
 test("a server that is not there is named, also when input is still to come", async () => {

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { copyFileSync, cpSync, readFileSync, statSync } from "node:fs";
+import { copyFileSync, cpSync, existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "node:tls";
 import { withConnection } from "@hexad/redis";
@@ -44,6 +44,24 @@ test("every curl line in the banner works, on demo data that is marked as such a
   expect((await again.request("/api/v3/breach/DemoForum")).json().Title).toBe("Changed");
 });
 
+test("--no-demo removes the demo's hashes and breaches, which would call real ones safe, and keeps the operator's", async () => {
+  await using withDemo = await startDev({}, []);
+  await importRanges(withDemo, { ABCDE: rangeLines("real", 1) });
+  await importCatalog(withDemo, [{ Name: "Real" }]);
+  await withDemo.child.stop();
+
+  await using hexad = await startDev(withDemo.settings);
+  const paths = [
+    "/range/ABCDE",
+    "/range/ABCDE?mode=ntlm",
+    "/api/v3/breachedaccount/demo@example.com",
+    "/api/v3/pasteaccount/demo@example.com",
+  ];
+  const answers = await Promise.all(paths.map((path) => hexad.request(path, devKey(hexad))));
+  expect(answers.map(({ status }) => status)).toEqual([200, 503, 503, 503]);
+  expect((await hexad.request("/api/v3/breaches")).json()).toMatchObject([{ Name: "Real" }]);
+});
+
 describe("its own Redis", () => {
   test("is private and durable, is taken over after a crash, and stops with it", async () => {
     await using first = await startDev(await ownRedis());
@@ -77,12 +95,16 @@ describe("its own Redis", () => {
     expect(await redisPid(other.info.redisUrl)).not.toBe(await redisPid(original.info.redisUrl));
   });
 
-  test("runs for the length of a password import when dev does not", async () => {
+  test("runs for the length of two password imports when dev does not", async () => {
     await using files = new TempDir();
     const settings = { ...(await ownRedis()), HEXAD_DATA_DIR: files.path };
-    await spawnHexad(["passwords", "import", "-", "--partial"], settings).output(
-      hashFile({ ABCDE: rangeLines("early", 3) }),
-    );
+    const start = () => spawnHexad(["passwords", "import", "-", "--partial"], settings);
+    const first = start();
+    await first.until(() => existsSync(files.join("passwords")));
+    const second = start();
+    await second.until(() => second.stderr.includes("waiting for another import"));
+    await first.output(hashFile({ ABCDE: rangeLines("first", 2) }));
+    await second.output(hashFile({ ABCDE: rangeLines("second", 3) }));
     expect(await spawnHexad(["passwords", "status"], settings).output()).toMatch(/sha1 +3 +1 of 1,048,576/);
     const { port, password } = JSON.parse(readFileSync(files.join("redis", "address.json"), "utf8"));
     expect(await redisAnswers(`redis://:${password}@127.0.0.1:${port}`)).toBe(false);

@@ -67,7 +67,7 @@ test("a directory's range files are read in the order of their prefixes, and its
 });
 
 test("a directory may hold one directory for each hash type", async () => {
-  expect(await read({ "d/sha1/ABCDE.txt": `${A.slice(5)}:1`, "d/ntlm/ABCDE.txt": `${NTLM.slice(5)}:2` }, "d")).toEqual([
+  expect(await read({ "d/sha1/ABCDE.txt": `${A.slice(5)}:1`, "d/NTLM/ABCDE.txt": `${NTLM.slice(5)}:2` }, "d")).toEqual([
     `${A}:1`,
     `${NTLM}:2`,
   ]);
@@ -75,6 +75,7 @@ test("a directory may hold one directory for each hash type", async () => {
 
 test.each([
   [{ "d/readme.md": "" }, "holds no range files"],
+  [{ "d/sha1/ABCDE.txt": `${A.slice(5)}:1`, "d/ntlm/ABCDE.txt": "" }, "ntlm: it holds no range files"],
   [{ "d/ABCDE.txt": "", "d/abcde": "" }, "are the same range"],
   [
     { "d/00000.txt": `${A.slice(5)}:1`, "d/00001.txt": `${NTLM.slice(5)}:1` },

@@ -43,10 +43,10 @@ export class Staging {
     return join(this.directory, `staging-${this.lease.token}`, name);
   }
 
-  /** Makes the staged packs part of the next generation, in one step. Hash types that are not among them stay. */
-  async publish(staged: Manifest["packs"]): Promise<Manifest> {
+  /** Makes the staged packs and the kept ones the next generation, in one step. */
+  async publish(staged: Manifest["packs"], kept = this.current?.packs): Promise<Manifest> {
     const generation = (this.current?.generation ?? 0) + 1;
-    const manifest: Manifest = { format: MANIFEST_FORMAT, generation, packs: { ...this.current?.packs, ...staged } };
+    const manifest: Manifest = { format: MANIFEST_FORMAT, generation, packs: { ...kept, ...staged } };
     const name = manifestName(generation);
     await this.lease.confirm();
     try {

@@ -10,21 +10,33 @@ redis.call('DEL', PENDING)
 for _, breach in ipairs(changes.breaches) do
   redis.call('HSET', BREACHES, breach.name, breach.json)
 end
-for _, load in ipairs(changes.replacedLoads) do
+for _, name in ipairs(changes.removedBreaches) do
+  redis.call('HDEL', BREACHES, name)
+end
+for _, load in ipairs(changes.deadLoads) do
   redis.call('SADD', DEAD, 'load:' .. digits(load))
 end
 for _, domain in ipairs(changes.domains) do
   redis.call('HSET', DOMAINS, domain.name, digits(domain.bits))
 end
 
+-- Returns 1 if there was such a paste.
+local function remove_paste(name)
+  local id = redis.call('HGET', PASTE_IDS, name)
+  if not id then
+    return 0
+  end
+  redis.call('HDEL', PASTES, id)
+  redis.call('SADD', DEAD, 'paste:' .. id)
+  return redis.call('HDEL', PASTE_IDS, name)
+end
+
+for _, name in ipairs(changes.removedPastes) do
+  remove_paste(name)
+end
 local replaced = 0
 for _, paste in ipairs(changes.pastes) do
-  local old = redis.call('HGET', PASTE_IDS, paste.name)
-  if old then
-    redis.call('HDEL', PASTES, old)
-    redis.call('SADD', DEAD, 'paste:' .. old)
-    replaced = replaced + 1
-  end
+  replaced = replaced + remove_paste(paste.name)
   redis.call('HSET', PASTE_IDS, paste.name, digits(paste.id))
   redis.call('HSET', PASTES, digits(paste.id), paste.json)
 end
