@@ -3,6 +3,7 @@ import { Exchange, type NodeRequest, type NodeResponse } from "@hexad/transcoder
 import type { Logger } from "pino";
 import type { ServiceDefinition } from "./definition.ts";
 import type { InFlight } from "./in-flight.ts";
+import { OPENAPI_PATH, openApiReplier } from "./openapi.ts";
 import { Origin } from "./origin.ts";
 import { RestMount } from "./rest-mount.ts";
 import { rpcProtocol, type RpcRouter, serveRpc } from "./rpc-router.ts";
@@ -23,6 +24,7 @@ export function createDispatcher({ rpcs, owners, inFlight, log }: Parts) {
   const longestFirst = owners
     .flatMap(({ definition, rest }) => definition.prefixes.map((prefix) => ({ prefix, rest })))
     .sort((a, b) => b.prefix.length - a.prefix.length);
+  const openApiReply = openApiReplier(owners.map(({ rest }) => rest.transcoder));
   const nobody = new RestMount(SERVER, [], undefined, []);
 
   function ownerOf({ path }: Exchange): RestMount {
@@ -39,6 +41,9 @@ export function createDispatcher({ rpcs, owners, inFlight, log }: Parts) {
       const visit = new Visit(exchange, rpc.endpoint.site, rpcProtocol(exchange), log);
       visit.method = rpc.endpoint.method;
       await serveRpc(rpc, inFlight.track(visit));
+    } else if (exchange.path === OPENAPI_PATH && ["GET", "HEAD"].includes(exchange.method)) {
+      inFlight.track(new Visit(exchange, SERVER, "rest", log));
+      exchange.send(openApiReply());
     } else {
       const mount = ownerOf(exchange);
       await mount.handle(inFlight.track(new Visit(exchange, mount.site, "rest", log)));

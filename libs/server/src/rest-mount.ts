@@ -6,7 +6,7 @@ import { checkHeaderSize } from "./wire-rules.ts";
 
 /** One service's REST routes, behind its wire rules. */
 export class RestMount {
-  private readonly transcoder: Transcoder;
+  readonly transcoder: Transcoder;
   private readonly endpoints: Map<DescMethod, Endpoint>;
 
   constructor(

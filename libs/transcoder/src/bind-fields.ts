@@ -6,7 +6,7 @@ import type { Dialect, FieldSource, MethodDialect } from "./dialect.ts";
 import { unknownParameter } from "./errors.ts";
 import type { Parameter } from "./escapes.ts";
 import { textParser, type TextParser } from "./field-text.ts";
-import { isWellKnown, wireName } from "./json-style.ts";
+import { isWellKnown, type JsonSchema, wireName } from "./json-style.ts";
 import type { FieldPath, Rule } from "./rules.ts";
 
 const MAX_PATH_DEPTH = 32;
@@ -20,11 +20,21 @@ interface Target {
   parser: TextParser;
 }
 
+/** A parameter or header, for a description of the route. */
+export interface BoundText {
+  name: string;
+  field: DescField;
+  /** Where the dialect has a parser of its own. */
+  schema?: JsonSchema;
+  required?: boolean;
+}
+
 /** Fills a request from the text in its URL, form and headers. */
 export class FieldBinder {
   private readonly pathTargets: Target[];
   private readonly headerTargets: { headers: string[]; target: Target }[] = [];
-  private readonly required: { field: DescField; name: string }[] = [];
+  /** Each under its first name. */
+  private readonly ownParameters: BoundText[] = [];
   /** The request's own fields by parameter name. Deeper ones are looked up as they come, since messages can recur. */
   private readonly topTargets = new Map<string, Target>();
   private readonly sources: Partial<Record<string, FieldSource>>;
@@ -45,7 +55,9 @@ export class FieldBinder {
       }
       const names = source?.parameters ?? (source?.headers ? [] : this.namesOf(field));
       for (const name of names) this.topTargets.set(this.fold(name), target);
-      if (source?.required) this.required.push({ field, name: names[0] ?? field.name });
+      const [name] = names;
+      if (name !== undefined)
+        this.ownParameters.push({ name, field, schema: source?.parser?.schema, required: source?.required });
       if (source?.headers) this.headerTargets.push({ headers: source.headers, target });
     }
   }
@@ -85,9 +97,20 @@ export class FieldBinder {
   }
 
   checkRequired(request: ReflectMessage): void {
-    for (const { field, name } of this.required) {
-      if (!request.isSet(field)) throw invalidArgument(name, "is required");
+    for (const { field, name, required } of this.ownParameters) {
+      if (required && !request.isSet(field)) throw invalidArgument(name, "is required");
     }
+  }
+
+  /** The request's own fields that a query or a form can give. */
+  parameters(): BoundText[] {
+    return this.ownParameters.filter(({ field }) => !this.pathTargets.some(({ id }) => id === field.name));
+  }
+
+  headers(): BoundText[] {
+    return this.headerTargets.flatMap(({ headers, target: { field } }) =>
+      headers.map((name) => ({ name, field, schema: this.sources[field.localName]?.parser?.schema })),
+    );
   }
 
   private deepTarget(dotted: string): Target | undefined {

@@ -61,7 +61,8 @@ export interface MethodDialect<Method extends DescMethod = DescMethod> {
   /** Makes the reply in code, or amends the one that `stock` would give. */
   render?: {
     contentType: string;
-    schema: JsonSchema;
+    /** Absent: the body is the stock one. */
+    schema?: JsonSchema;
     reply(
       output: Output<Method>,
       context: { input: Input<Method>; request: RestRequest; stock(): RestReply },

@@ -9,9 +9,9 @@ import {
   ScalarType,
   toJsonString,
 } from "@bufbuild/protobuf";
-import { FeatureSet_FieldPresence, isWrapperDesc } from "@bufbuild/protobuf/wkt";
+import { isWrapperDesc } from "@bufbuild/protobuf/wkt";
 import { is64Bit } from "./field-text.ts";
-import { fieldStyle, isWellKnown, type JsonStyle, wireName } from "./json-style.ts";
+import { fieldStyle, hasPresence, isAlwaysWritten, isWellKnown, type JsonStyle, wireName } from "./json-style.ts";
 
 export type Encode<Value> = (value: Value) => string;
 
@@ -65,7 +65,7 @@ export class JsonEncoder {
         return members && `,${members}`;
       };
     }
-    const always = this.style.writeDefaults && !field.oneof && !fieldStyle(field, this.style).omit;
+    const always = isAlwaysWritten(field, this.style);
     if (always && !hasPresence(field)) return (message) => label + encode(read(message, field));
     const unset = always ? `${label}null` : "";
     return (message) => (isFieldSet(message, field) ? label + encode(read(message, field)) : unset);
@@ -106,10 +106,6 @@ export class JsonEncoder {
     if (type !== ScalarType.DOUBLE && type !== ScalarType.FLOAT) return String;
     return (value) => (Number.isFinite(value) ? String(value) : `"${String(value)}"`);
   }
-}
-
-function hasPresence(field: DescField): boolean {
-  return field.presence !== FeatureSet_FieldPresence.IMPLICIT;
 }
 
 function read(message: Message, field: DescField): unknown {

@@ -1,4 +1,5 @@
 import type { DescField, DescMessage, MessageShape } from "@bufbuild/protobuf";
+import { FeatureSet_FieldPresence } from "@bufbuild/protobuf/wkt";
 
 /** A JSON Schema. Every hook written in code gives one, since nothing else can say what it writes. */
 export type JsonSchema = Record<string, unknown>;
@@ -62,6 +63,15 @@ export function wireName(field: DescField, style: JsonStyle): string {
   if (name !== undefined) return name;
   if (style.names === "snake") return field.name;
   return style.names === "pascal" ? field.jsonName.charAt(0).toUpperCase() + field.jsonName.slice(1) : field.jsonName;
+}
+
+/** Whether the field is written even when it is not set: as its default or, if it has presence, as null. */
+export function isAlwaysWritten(field: DescField, style: JsonStyle): boolean {
+  return style.writeDefaults === true && !field.oneof && !fieldStyle(field, style).omit;
+}
+
+export function hasPresence(field: DescField): boolean {
+  return field.presence !== FeatureSet_FieldPresence.IMPLICIT;
 }
 
 /** Google's own types, whose JSON is not an object of their fields. */

@@ -27,6 +27,22 @@ export function textReply(status: number, text: string): RestReply {
   return { status, headers, body: text };
 }
 
+export const googleErrorSchema = {
+  type: "object",
+  required: ["error"],
+  properties: {
+    error: {
+      type: "object",
+      properties: {
+        code: { type: "integer" },
+        message: { type: "string" },
+        status: { type: "string" },
+        details: { type: "array" },
+      },
+    },
+  },
+};
+
 /** google.rpc.Status, as Google's REST APIs write it. */
 export function googleErrorReply(error: ConnectError, status: number): RestReply {
   const details = error.details.flatMap((detail) => {

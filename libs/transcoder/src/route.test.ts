@@ -2,11 +2,13 @@ import { create, toJson, toJsonString } from "@bufbuild/protobuf";
 import { timestampDate, timestampFromMs } from "@bufbuild/protobuf/wkt";
 import { Color, CrateSchema, DepotService } from "@hexad/contracts/hexad/testing/v1/depot_pb";
 import { errorInfo } from "@hexad/errors";
+import { Ajv2020 } from "ajv/dist/2020.js";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { methodDialect } from "./dialect.ts";
 import { parseParameters } from "./escapes.ts";
 import { JsonEncoder } from "./json-encoder.ts";
+import { JsonSchemas } from "./json-schemas.ts";
 import { messageStyle } from "./json-style.ts";
 import { Route } from "./route.ts";
 import { rulesOf } from "./rules.ts";
@@ -211,6 +213,22 @@ describe("JSON styles", () => {
       }),
     );
   });
+
+  test.each([{}, { names: "pascal", writeDefaults: true, bareInt64: true }, { names: "snake", enumsAsNumbers: true }])(
+    "whatever the style %j writes matches its schema, with no key to spare",
+    (style) => {
+      const schemas = {};
+      const root = new JsonSchemas(style, "response", schemas).message(CrateSchema);
+      for (const schema of Object.values(schemas)) schema.additionalProperties = false;
+      const matches = new Ajv2020({ strict: false, validateFormats: false }).compile({
+        ...root,
+        components: { schemas },
+      });
+      const encode = new JsonEncoder(style).message(CrateSchema);
+      fc.assert(fc.property(deepCrate, (crate) => matches(JSON.parse(encode(crate)))));
+      expect(matches({ shelf_number: "1", ShelfNumber: 1 })).toBe(false);
+    },
+  );
 
   test("a style can write a message's fields among its parent's", () => {
     const encode = new JsonEncoder({ messages: [messageStyle(CrateSchema, { inner: { inline: true } })] }).message(

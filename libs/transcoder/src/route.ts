@@ -18,9 +18,9 @@ export class Route {
   readonly maxBodyBytes: number | undefined;
   /** Whether responses are google.api.HttpBody, which is sent as it is. */
   readonly sendsHttpBody: boolean;
+  readonly own: MethodDialect | undefined;
+  readonly fields: FieldBinder;
 
-  private readonly own: MethodDialect | undefined;
-  private readonly fields: FieldBinder;
   private readonly bindBody: BindBody | undefined;
   private readonly encodeUsual: Encode<Message>;
   private readonly encodeVariants: Encode<Message>[];

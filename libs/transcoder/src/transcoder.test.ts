@@ -7,6 +7,7 @@ import { Code } from "@connectrpc/connect";
 import { DepotService } from "@hexad/contracts/hexad/testing/v1/depot_pb";
 import { apiError } from "@hexad/errors";
 import { eventually, request } from "@hexad/testing";
+import { Validator } from "@seriousme/openapi-schema-validator";
 import { describe, expect, test } from "vitest";
 import { methodDialect } from "./dialect.ts";
 import { Exchange } from "./exchange.ts";
@@ -237,6 +238,21 @@ describe("a dialect", () => {
     expect(await origin(preflight("/v1/crates/c"))).toEqual([405, undefined]);
     expect(await origin(server.send("PUT /v1/crates/c", "{}"))).toEqual([200, undefined]);
   });
+});
+
+test("the routes describe themselves in valid OpenAPI", async () => {
+  const api = { openapi: "3.1.0", info: { title: "Depot", version: "1" }, paths: {}, components: { schemas: {} } };
+  new Transcoder(DepotService.methods).describe(api);
+  expect(await new Validator().validate(JSON.parse(JSON.stringify(api)))).toEqual({ valid: true });
+  const names = ({ parameters }) => parameters.map(({ name }) => name);
+  expect(names(api.paths["/v1/depots/{depotsId}/crates/{cratesId}"].get).slice(0, 4)).toEqual([
+    "depotsId",
+    "cratesId",
+    "weight",
+    "shelfNumber",
+  ]);
+  expect(names(api.paths["/v1/crates/{name}:seal"].post)).toEqual(["name"]);
+  expect(names(api.paths["/v1/crates/{crate.name}"].patch)).toEqual(["crate.name", "updateMask"]);
 });
 
 describe("a stream", () => {

@@ -7,6 +7,7 @@ import type { CorsPolicy, Dialect, RestReply } from "./dialect.ts";
 import { methodNotAllowed, routeNotFound } from "./errors.ts";
 import { parseParameters } from "./escapes.ts";
 import type { Exchange } from "./exchange.ts";
+import { type ApiDescription, describeRoutes } from "./openapi.ts";
 import { readBody } from "./read-body.ts";
 import { googleErrorReply, httpStatusOf } from "./replies.ts";
 import { Route } from "./route.ts";
@@ -29,6 +30,7 @@ export interface RestCall {
 /** Serves the google.api.http rules of some RPCs. Whatever can be wrong with them throws in the constructor. */
 export class Transcoder {
   private readonly router: Router<Route>;
+  private readonly routes: Route[] = [];
 
   constructor(
     methods: readonly DescMethod[],
@@ -38,7 +40,9 @@ export class Transcoder {
     const rules = methods.flatMap(rulesOf);
     for (const rule of rules) {
       try {
-        const rival = this.router.add(rule.httpMethod, rule.template, new Route(rule, dialect));
+        const route = new Route(rule, dialect);
+        this.routes.push(route);
+        const rival = this.router.add(rule.httpMethod, rule.template, route);
         if (rival) throw new Error(`it takes the same requests as ${methodName(rival.rule.method)}`);
       } catch (error) {
         throw new Error(`bad HTTP rule on ${methodName(rule.method)}: ${messageOf(error)}`, { cause: error });
@@ -48,6 +52,11 @@ export class Transcoder {
       if (!rules.some((rule) => rule.method === method))
         throw new Error(`${methodName(method)} has a dialect, but no route`);
     }
+  }
+
+  /** Adds the routes to an OpenAPI document. */
+  describe(into: ApiDescription): void {
+    describeRoutes(this.routes, this.dialect, into);
   }
 
   /** Answers one request, whatever happens. */
