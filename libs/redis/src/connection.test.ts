@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { Code } from "@connectrpc/connect";
 import { connectTestRedis, eventually, LocalRedis } from "@hexad/testing";
 import { expect, test } from "vitest";
@@ -46,6 +47,14 @@ test("a write whose answer never came is not sent again", async () => {
   server.signal("SIGCONT");
   await eventually(() => answers(redis));
   expect(Number(await redis.call((client) => client.get("n")))).toBeLessThanOrEqual(2);
+});
+
+test("a pause of our own is not taken for Redis's silence", async () => {
+  using redis = await connectTestRedis();
+  const waiting = redis.call((client) => client.blpop(redis.key("nothing"), 0.5));
+  await sleep(50);
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 3500);
+  await expect(waiting).resolves.toBeNull();
 });
 
 test("a full Redis is unavailable, and a wrong password stops start-up", async () => {

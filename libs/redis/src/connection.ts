@@ -5,6 +5,7 @@ import type { Script } from "./script.ts";
 
 /** How long Redis may owe an answer before it counts as away. */
 const SILENCE_LIMIT_MS = 3000;
+const SILENCE_CHECKS = 12;
 
 export interface RedisOptions {
   url: string;
@@ -21,6 +22,7 @@ export interface RedisOptions {
 export class Redis {
   private constructor(
     private readonly client: Client,
+    private readonly watch: NodeJS.Timeout,
     private readonly prefix: string,
   ) {}
 
@@ -33,12 +35,12 @@ export class Redis {
       maxRetriesPerRequest: 0,
       enableAutoPipelining: true,
       connectTimeout: SILENCE_LIMIT_MS,
-      socketTimeout: SILENCE_LIMIT_MS,
       disconnectTimeout: 100,
       retryStrategy: (attempt) => Math.min(50 * attempt, 500),
       // After a failover the old primary is a replica, and the name may lead to the new one.
       reconnectOnError: (error) => error.message.startsWith("READONLY"),
     });
+    const watch = hangUpOnSilence(client);
     const state: { failure?: unknown } = {};
     client.on("error", (error: unknown) => {
       if (state.failure === undefined) onChange?.(messageOf(error));
@@ -57,11 +59,12 @@ export class Redis {
       };
       client.connect().then(settled, settled);
     });
+    const redis = new Redis(client, watch, prefix);
     if (isReply(state.failure) && /WRONGPASS|NOAUTH/.test(state.failure.message)) {
-      client.disconnect();
+      redis.close();
       throw new Error("Redis refused the user name or password; check the Redis URL");
     }
-    return new Redis(client, prefix);
+    return redis;
   }
 
   /** The full name of a key. Only the first {braces} in it choose the hash slot, so put users' text after them. */
@@ -86,12 +89,25 @@ export class Redis {
   }
 
   close(): void {
+    clearInterval(this.watch);
     this.client.disconnect();
   }
 
   [Symbol.dispose](): void {
     this.close();
   }
+}
+
+/** It counts checks and not time, unlike the client's own socketTimeout, so a pause of ours is not blamed on Redis. */
+function hangUpOnSilence(client: Client): NodeJS.Timeout {
+  let heard = 0;
+  let silentChecks = 0;
+  return setInterval(() => {
+    const owed = client.commandQueue.length > 0;
+    silentChecks = owed && client.stream.bytesRead === heard ? silentChecks + 1 : 0;
+    heard = owed ? client.stream.bytesRead : -1;
+    if (silentChecks === SILENCE_CHECKS) client.stream.destroy(new Error(`no answer for ${SILENCE_LIMIT_MS} ms`));
+  }, SILENCE_LIMIT_MS / SILENCE_CHECKS).unref();
 }
 
 function rethrow(error: unknown): never {
