@@ -1,4 +1,5 @@
 import type { DescMethodStreaming, Message } from "@bufbuild/protobuf";
+import { configureTextEncoding, getTextEncoding } from "@bufbuild/protobuf/wire";
 import {
   ConnectError,
   type ConnectRouter,
@@ -26,6 +27,8 @@ const CONNECT_OPTIONS = {
   // A longer timer would fire at once.
   maxTimeoutMs: 2 ** 31 - 1,
   acceptCompression: [compressionGzip, compressionBrotli],
+  // A misspelt field would otherwise read as an empty one, which can mean "clear it".
+  jsonOptions: { ignoreUnknownFields: false },
 };
 
 const visitKey = createContextKey<Visit | undefined>(undefined);
@@ -42,6 +45,7 @@ export class RpcRouter {
   private readonly routes = new Map<string, RpcRoute>();
 
   constructor(endpoints: Endpoint[]) {
+    keepLeadingByteOrderMarks();
     for (const endpoint of endpoints) {
       const router = createConnectRouter(CONNECT_OPTIONS);
       register(router, endpoint);
@@ -54,7 +58,7 @@ export class RpcRouter {
   }
 }
 
-export async function serveRpc({ handler }: RpcRoute, visit: Visit): Promise<void> {
+export async function serveRpc({ endpoint, handler }: RpcRoute, visit: Visit): Promise<void> {
   const { exchange } = visit;
   // Connect builds a URL from the host.
   if (hostOf(exchange) === undefined) {
@@ -62,9 +66,28 @@ export async function serveRpc({ handler }: RpcRoute, visit: Visit): Promise<voi
     return;
   }
   const values = createContextValues().set(visitKey, visit);
-  const answer = await handler(universalRequestFromNodeRequest(exchange.request, exchange.response, undefined, values));
+  const request = universalRequestFromNodeRequest(exchange.request, exchange.response, undefined, values);
+  try {
+    checkHeaderSize(exchange);
+    await endpoint.admit(visit);
+  } catch (error) {
+    // Connect decodes a unary body before it calls anything of ours. This one fails at once, in the caller's protocol.
+    const refusal = (visit.refusal = visit.fail(error));
+    request.body = { [Symbol.asyncIterator]: () => ({ next: () => Promise.reject(refusal) }) };
+  }
+  const answer = await handler(request);
   // The handler's own failures are in the answer, so this fails only if the client has gone.
   await universalResponseToNodeResponse(answer, exchange.response).catch(() => exchange.destroy());
+}
+
+/** By default, decoding drops a U+FEFF that starts a string, so RPC callers would name another key than REST ones. */
+function keepLeadingByteOrderMarks(): void {
+  const lenient = new TextDecoder("utf-8", { ignoreBOM: true });
+  const fatal = new TextDecoder("utf-8", { ignoreBOM: true, fatal: true });
+  configureTextEncoding({
+    ...getTextEncoding(),
+    decodeUtf8: (bytes, strict) => (strict ? fatal : lenient).decode(bytes),
+  });
 }
 
 export function rpcProtocol({ headers }: Exchange): Protocol {
@@ -76,9 +99,8 @@ export function rpcProtocol({ headers }: Exchange): Protocol {
 function register(router: ConnectRouter, endpoint: Endpoint): void {
   const { method } = endpoint;
 
-  async function start(input: Input, visit: Visit): Promise<Message | AsyncIterable<Message>> {
-    checkHeaderSize(visit.exchange);
-    await endpoint.admit(visit);
+  function start(input: Input, visit: Visit) {
+    if (visit.refusal) throw visit.refusal;
     const uploads = method.methodKind === "client_streaming";
     return endpoint.invoke(uploads ? timed(input as AsyncIterable<Message>, visit) : input, visit);
   }
@@ -97,7 +119,7 @@ function register(router: ConnectRouter, endpoint: Endpoint): void {
   async function* answerMany(input: Input, context: HandlerContext) {
     const visit = visitOf(context);
     try {
-      yield* (await start(input, visit)) as AsyncIterable<Message>;
+      yield* start(input, visit) as AsyncIterable<Message>;
       visit.outcome = "ok";
     } catch (error) {
       throw visit.fail(error);

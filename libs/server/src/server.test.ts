@@ -83,6 +83,22 @@ describe("policies", () => {
       await expect(call(bad)).rejects.toHaveReason("ADMIN_TOKEN_REQUIRED");
   });
 
+  test("a caller who is refused has no message decoded, and no handler run", async () => {
+    const loadCrates = () => expect.unreachable();
+    await using server = await depot({ access, handlers: { loadCrates } });
+    const options = { method: "POST", headers: { "content-type": "application/proto" }, body: "\xff not a message" };
+    expect((await request(server.httpUrl, `/${DepotService.typeName}/GetCrate`, options)).status).toBe(401);
+    await expect(server.client().loadCrates(Readable.from([{}]))).rejects.toHaveReason("ADMIN_TOKEN_REQUIRED");
+    await expect(Readable.from(server.client().watchCrates({})).toArray()).rejects.toHaveReason("ADMIN_TOKEN_REQUIRED");
+  });
+
+  test("an RPC refuses a misspelt JSON field, and keeps a leading U+FEFF", async () => {
+    await using server = await depot();
+    const options = { method: "POST", headers: { "content-type": "application/json" }, body: '{"Tags":["a"]}' };
+    expect((await request(server.httpUrl, `/${DepotService.typeName}/GetCrate`, options)).status).toBe(400);
+    expect((await server.client().getCrate({ name: "\uFEFFa" })).name).toBe("\uFEFFa");
+  });
+
   test("a service's own admin token replaces the common one, over REST too", async () => {
     await using server = await depot({ access, settings: { HEXAD_DEPOT_ADMIN_TOKEN: "own" } });
     const status = async (token) =>

@@ -26,6 +26,8 @@ export class Visit implements Call {
   caller: Caller | undefined;
   /** How an RPC's handler ended. REST has its HTTP status. */
   outcome?: Code | "ok";
+  /** Why the policies turned an RPC away. */
+  refusal?: ConnectError;
   /** Connect's own signal, which also knows an RPC's deadline. */
   rpcSignal?: AbortSignal;
   /** Since when a handler has been waiting for the next message of the caller's stream. */
