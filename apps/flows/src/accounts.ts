@@ -29,9 +29,9 @@ export class Accounts implements Grantor<Grants> {
 
   async authenticate(authorization: string | undefined): Promise<AccountCaller> {
     const { user = "", password = "" } = basicCredentials(authorization) ?? {};
-    const id = parseSid("AC", user) ?? parseSid("SK", user);
-    const key = id === undefined ? undefined : await this.keys.authenticate(password);
-    if (key === undefined || key.id !== id) throw badCredentials();
+    const id = this.storedId(user);
+    const key = password === "" ? undefined : await this.keys.authenticate(password);
+    if (key?.id !== id) throw badCredentials();
     const { account } = key.grants;
     if (account !== undefined && !(await this.keys.active(account))) throw badCredentials();
     return { id, rpm: key.rpm ?? this.defaultRpm, account: account ?? id };
@@ -52,6 +52,10 @@ export class Accounts implements Grantor<Grants> {
     const id = wanted === undefined ? newSid(kind) : parseSid(kind, wanted);
     if (id === undefined) throw invalidArgument("id", `must be ${kind} and 32 hex digits`);
     return id;
+  }
+
+  storedId(text: string): string {
+    return parseSid("AC", text) ?? parseSid("SK", text) ?? text;
   }
 
   describe({ rpm, grants }: ApiKey<Grants>) {

@@ -1,3 +1,5 @@
+import { messageOf } from "@hexad/errors";
+
 const MAX_STATES = 1000;
 const MAX_DEPTH = 64;
 const MAX_PROBLEMS = 20;
@@ -22,7 +24,13 @@ export function definitionProblems(text: string): Problem[] {
 }
 
 function* documentProblems(text: string): Generator<Problem> {
-  const definition = parseJson(text);
+  let definition: unknown;
+  try {
+    definition = JSON.parse(text);
+  } catch (error) {
+    yield { path: "#", message: `is not valid JSON${/ at position \d+/.exec(messageOf(error))?.[0] ?? ""}` };
+    return;
+  }
   if (!isObject(definition)) {
     yield { path: "#", message: "must be a JSON object" };
   } else if (depthOf(text) > MAX_DEPTH) {
@@ -63,14 +71,6 @@ function* transitionProblems(transitions: unknown, path: string, names: Set<unkn
     if (!isObject(transition)) yield { path: `${path}/${i}`, message: "must be an object" };
     else if (transition.next != null && !names.has(transition.next))
       yield { path: `${path}/${i}/next`, message: "must name a state" };
-  }
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
   }
 }
 

@@ -27,6 +27,8 @@ async function newestFlow(context: CommandContext, key: DevKey) {
 }
 
 export const devSetup: DevSetup = {
+  keyOwnsData: true,
+
   async loadDemo(context, key) {
     if (await newestFlow(context, key)) return;
     await context.withAdmin(FlowsService, async (client) => {

@@ -3,7 +3,7 @@
 import { invalidArgument } from "@hexad/errors";
 
 const DEFAULT_PAGE_SIZE = 50;
-const MAX_PAGE_SIZE = 1000;
+export const MAX_PAGE_SIZE = 1000;
 
 const TOKEN = /^P([AB])(\d{1,15})$/;
 

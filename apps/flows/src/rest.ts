@@ -19,6 +19,7 @@ import {
   type ValueFormat,
 } from "@hexad/transcoder";
 import { notRunHere } from "./errors.ts";
+import { MAX_PAGE_SIZE } from "./paging.ts";
 import { MAX_DEFINITION_BYTES, STATUSES, statusName } from "./revisions.ts";
 import { MAX_LIST_BYTES } from "./test-users.ts";
 
@@ -34,6 +35,14 @@ const status: FieldSource<FlowStatus> = {
     schema: statusSchema,
     expected: "draft or published",
     parse: (text) => Object.entries(STATUSES).find(([name]) => name === text)?.[1],
+  },
+};
+
+const pageSize: FieldSource<number> = {
+  parser: {
+    schema: { type: "integer", minimum: 1, maximum: MAX_PAGE_SIZE },
+    expected: `from 1 to ${MAX_PAGE_SIZE}`,
+    parse: (text) => (/^\d{1,9}$/.test(text) ? Number(text) : undefined),
   },
 };
 
@@ -72,11 +81,13 @@ export const flowsDialect: Dialect = {
     methodDialect(method.createFlow, { ...flowForm, status: 201 }),
     methodDialect(method.updateFlow, flowForm),
     methodDialect(method.validateFlow, flowForm),
+    ...[method.listFlows, method.listRevisions].map((list) => methodDialect(list, { sources: { pageSize } })),
     methodDialect(method.deleteFlow, { status: 204 }),
     // The SDK sends an empty list as an empty body, which is too easy a way to lose the list. `TestUsers=` clears it.
     methodDialect(method.replaceTestUsers, {
       body: "form",
       maxBodyBytes: MAX_LIST_BYTES,
+      maxFormParameters: 100_000,
       sources: { testUsers: { required: true } },
     }),
     methodDialect(method.resolve, { body: "form" }),

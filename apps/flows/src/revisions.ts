@@ -3,8 +3,9 @@ import { invalidArgument } from "@hexad/errors";
 import { definitionProblems } from "./definition.ts";
 import { definitionInvalid, revisionNotFound } from "./errors.ts";
 
-const MAX_NAME_LENGTH = 1000;
-const MAX_MESSAGE_LENGTH = 10_000;
+/** Every item of a list has both, and a page of 1,000 must stay under gRPC's usual 4 MiB. */
+const MAX_NAME_BYTES = 1000;
+const MAX_MESSAGE_BYTES = 2000;
 export const MAX_DEFINITION_BYTES = 1 << 20;
 
 /** The statuses as the store and the REST API spell them. */
@@ -32,9 +33,9 @@ export function checkedEdit(fields: Omit<Edit, "status"> & { status: FlowStatus 
   if (friendlyName === "") throw invalidArgument("friendly_name", "is required");
   if (status === undefined) throw invalidArgument("status", "is required, and must be draft or published");
   if (definition === "") throw invalidArgument("definition", "is required");
-  refuseLonger("friendly_name", friendlyName?.length, MAX_NAME_LENGTH, "characters");
-  refuseLonger("commit_message", commitMessage?.length, MAX_MESSAGE_LENGTH, "characters");
-  refuseLonger("definition", Buffer.byteLength(definition ?? ""), MAX_DEFINITION_BYTES, "bytes");
+  refuseLonger("friendly_name", friendlyName, MAX_NAME_BYTES);
+  refuseLonger("commit_message", commitMessage, MAX_MESSAGE_BYTES);
+  refuseLonger("definition", definition, MAX_DEFINITION_BYTES);
   const [problem, ...more] = definition === undefined ? [] : definitionProblems(definition);
   if (problem) throw definitionInvalid([problem, ...more]);
   return { status, friendlyName, commitMessage, definition };
@@ -47,6 +48,6 @@ export function parseSelector(text: string): Selector {
   return Number(text);
 }
 
-function refuseLonger(field: string, length: number | undefined, limit: number, unit: string): void {
-  if (length !== undefined && length > limit) throw invalidArgument(field, `must be at most ${limit} ${unit} long`);
+function refuseLonger(field: string, text: string | undefined, maxBytes: number): void {
+  if (Buffer.byteLength(text ?? "") > maxBytes) throw invalidArgument(field, `must be at most ${maxBytes} bytes long`);
 }

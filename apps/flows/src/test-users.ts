@@ -2,7 +2,7 @@ import { invalidArgument } from "@hexad/errors";
 
 const MAX_IDENTITY_BYTES = 300;
 
-/** The size of the list as a form. RPC callers get the same limit, so that either can write what the other read. */
+/** The size of the list as a form. RPC callers are held to it too, though without the form's percent escapes. */
 export const MAX_LIST_BYTES = 1 << 20;
 const FORM_BYTES_PER_ITEM = "&TestUsers=".length;
 

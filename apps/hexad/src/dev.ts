@@ -13,12 +13,11 @@ import {
   startServer,
 } from "@hexad/server";
 import { banner, NO_KEY } from "./banner.ts";
+import { workingKey } from "./dev-key.ts";
 import { issueLocalIdentity } from "./local-ca.ts";
 import { writePrivateFile } from "./private-file.ts";
 import { services } from "./services.ts";
 import { stopRequested } from "./stop-signal.ts";
-
-const DEV_KEY = { label: "hexad dev", rpm: 60_000 };
 
 /** What stays the same across restarts. */
 type Kept = Pick<DevInfo, "adminToken" | "keys"> & { demosLoaded: string[] };
@@ -101,18 +100,4 @@ export async function dev(given: Environment, { demo }: { demo: boolean }): Prom
 function withDefaults(given: Environment, defaults: Environment[]): Environment {
   const entries = [...defaults, given].flatMap((layer) => Object.entries(layer));
   return Object.fromEntries(entries.filter(([, value]) => value?.trim()));
-}
-
-/** The key from the last run, or a new one if that was revoked, rotated or lost with its Redis. */
-async function workingKey(
-  service: HexadService,
-  context: CommandContext,
-  server: Server,
-  last: DevInfo["keys"][string],
-) {
-  if (service.keyService === undefined) return undefined;
-  if (last && (await server.services.get(service.name)?.keys?.authenticate(last.secret))) return last;
-  const change = { ...service.dev.key, ...DEV_KEY, $typeName: undefined };
-  const { key, secret } = await context.withAdmin(service.keyService, (keys) => keys.createKey({ change }));
-  return { id: key?.id ?? "", secret };
 }

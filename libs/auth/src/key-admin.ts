@@ -30,16 +30,20 @@ export interface Grantor<Grants> {
   grantFields: readonly GrantField[];
   /** The id for a new key, or an error if the one that the operator wants will not do. */
   idFor(grants: Grants, wanted: string | undefined): string;
+  /** An id as it is stored, where it has several spellings. */
+  storedId?(text: string): string;
   /** The grants after a change, or an error if it is bad. `renewed`: the key is new, or its end has moved. */
   grant(change: KeyChange, before: Grants | undefined, renewed: boolean): Promise<Grants>;
   /** The grants as the operator sees them, with the requests per minute in force. */
   describe(key: ApiKey<Grants>): Pick<KeyView, "rpm" | "tier" | "domains" | "account">;
-  /** Drops whatever else the service keeps about a revoked key. */
+  /** Drops whatever else the service keeps about a key that is being revoked. */
   forget?(id: string): Promise<void>;
 }
 
 /** The handlers of a service's KeyService. */
 export function keyAdminHandlers<Grants>(store: KeyStore<Grants>, grantor: Grantor<Grants>) {
+  const storedId = (text: string) => grantor.storedId?.(text) ?? text;
+
   async function apply(change = create(KeyChangeSchema), before?: ApiKey<Grants>): Promise<KeyTerms<Grants>> {
     for (const name of GRANT_FIELDS.filter((field) => !grantor.grantFields.includes(field))) {
       const field = KeyChangeSchema.field[name];
@@ -76,17 +80,18 @@ export function keyAdminHandlers<Grants>(store: KeyStore<Grants>, grantor: Grant
     },
     listKeys: async () => ({ keys: (await store.list()).map(view) }),
     updateKey: async ({ id, change }: UpdateKeyRequest) => ({
-      key: view(await store.update(id, (before) => apply(change, before))),
+      key: view(await store.update(storedId(id), (before) => apply(change, before))),
     }),
     rotateKey: async ({ id, grace }: RotateKeyRequest) => {
       const graceMs = grace ? durationMs(grace) : DAY_MS;
       if (graceMs < 0 || graceMs > 365 * DAY_MS) throw invalidArgument("grace", "must be from 0 to 365 days");
-      const { key, secret } = await store.rotate(id, graceMs);
+      const { key, secret } = await store.rotate(storedId(id), graceMs);
       return { key: view(key), secret };
     },
     revokeKey: async ({ id }: RevokeKeyRequest) => {
-      await store.revoke(id);
-      await grantor.forget?.(id);
+      // The key goes last, so that a revocation that fails halfway can be repeated.
+      await grantor.forget?.(storedId(id));
+      await store.revoke(storedId(id));
       return {};
     },
   };

@@ -15,6 +15,8 @@ export interface DevSetup {
   unloadDemo?(context: CommandContext): Promise<void>;
   /** The grants of its ready-made key. */
   key?: MessageInitShape<typeof KeyChangeSchema>;
+  /** Its data belongs to the key's id, so a key that has stopped working is issued anew under the same one. */
+  keyOwnsData?: boolean;
   /** Its part of the banner: what is loaded, and a request that works, as curl's arguments. */
   banner(context: CommandContext, key: DevKey): Promise<{ state: string; curl: string[]; path: string }>;
 }

@@ -29,7 +29,7 @@ export function bodyBinder(
     return (request, bytes, contentType) => {
       if (bytes.length === 0) return;
       requireMedia(contentType ?? FORM, (type) => type === FORM, FORM);
-      fields.bindParameters(request, parseParameters(bytes.toString("latin1"), "form"), "form");
+      fields.bindParameters(request, parseParameters(bytes.toString("latin1"), "form", own.maxFormParameters), "form");
     };
   }
   if (own?.body === "raw") {

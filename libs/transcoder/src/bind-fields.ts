@@ -31,6 +31,7 @@ export interface BoundText {
 
 /** Fills a request from the text in its URL, form and headers. */
 export class FieldBinder {
+  private readonly takesForm: boolean;
   private readonly pathTargets: Target[];
   private readonly headerTargets: { headers: string[]; target: Target }[] = [];
   /** Each under its first name. */
@@ -44,6 +45,7 @@ export class FieldBinder {
     private readonly dialect: Dialect,
     own: MethodDialect | undefined,
   ) {
+    this.takesForm = own?.body === "form";
     this.sources = own?.sources ?? {};
     this.pathTargets = rule.pathFields.flatMap((path) => this.target(path) ?? []);
     for (const field of rule.method.input.fields) {
@@ -82,6 +84,8 @@ export class FieldBinder {
         throw unknownParameter(name);
       }
       const { id, parents, field } = target;
+      // Dropping it would do something other than the caller meant, and say that all went well.
+      if (from === "query" && this.takesForm) throw invalidArgument(name, "belongs in the body, not in the query");
       if (body === "*" || body === (parents[0] ?? field) || this.pathTargets.some((taken) => taken.id === id)) continue;
       const text = !value && switches && field.scalar === ScalarType.BOOL ? "true" : (value ?? "");
       if (field.fieldKind !== "list" && (given.get(id) ?? text) !== text) {

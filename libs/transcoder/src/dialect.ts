@@ -51,6 +51,8 @@ export interface MethodDialect<Method extends DescMethod = DescMethod> {
   /** "form": URL-encoded parameters. "raw": any bytes, into the bytes field that the rule names as its body. */
   body?: "form" | "raw";
   maxBodyBytes?: number;
+  /** For a form that holds a long list. The default is 1,000. */
+  maxFormParameters?: number;
 
   /** In place of 200. With 204 there is no body. */
   status?: number;

@@ -11,9 +11,13 @@ export function methodNotAllowed(allowed: string[]): ConnectError {
   return withHeaders(error, { allow });
 }
 
-export function badEscape(where: "path" | "query" | "form"): ConnectError {
-  const message = `the ${where} has a percent escape that is incomplete or not UTF-8`;
+export function badEscape(where: "path" | "query" | "form", parameter?: string): ConnectError {
+  const message = `${parameter?.slice(0, 200) ?? `the ${where}`} has a percent escape that is incomplete or not UTF-8`;
   return apiError(Code.InvalidArgument, "BAD_ESCAPE", message, { where });
+}
+
+export function tooManyParameters(limit: number): ConnectError {
+  return apiError(Code.InvalidArgument, "TOO_MANY_PARAMETERS", `there are more than ${limit} parameters`);
 }
 
 export function unknownParameter(name: string): ConnectError {

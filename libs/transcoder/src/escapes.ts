@@ -1,17 +1,19 @@
-import { badEscape } from "./errors.ts";
+import { badEscape, tooManyParameters } from "./errors.ts";
 
 /** A name and its value; null where there is no equals sign. */
 export type Parameter = [name: string, value: string | null];
 
+const MAX_PARAMETERS = 1000;
+const UTF8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 const NEEDS_DECODING = /[%\x80-\xff]/;
 
 /** Decodes percent escapes once. Node gives unescaped bytes as Latin-1, so those are read as UTF-8 too. */
-export function unescape(raw: string, where: "path" | "query" | "form"): string {
+export function unescape(raw: string, where: "path" | "query" | "form", parameter?: string): string {
   if (!NEEDS_DECODING.test(raw)) return raw;
   try {
-    return decodeURIComponent(raw.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16)}`));
+    return decodeURIComponent(UTF8.decode(Buffer.from(raw, "latin1")));
   } catch {
-    throw badEscape(where);
+    throw badEscape(where, parameter);
   }
 }
 
@@ -24,13 +26,15 @@ export function unescapeKeepingSlashes(raw: string): string {
 }
 
 /** Unlike URLSearchParams, this refuses bad escapes and tells `a` from `a=`. */
-export function parseParameters(raw: string, where: "query" | "form"): Parameter[] {
-  const decode = (text: string) => unescape(text.replaceAll("+", " "), where);
-  return raw
-    .split("&")
+export function parseParameters(raw: string, where: "query" | "form", limit = MAX_PARAMETERS): Parameter[] {
+  const decode = (text: string, parameter?: string) => unescape(text.replaceAll("+", " "), where, parameter);
+  const pairs = raw.split("&", limit + 1);
+  if (pairs.length > limit) throw tooManyParameters(limit);
+  return pairs
     .filter((pair) => pair !== "")
     .map((pair) => {
       const equals = pair.indexOf("=");
-      return equals < 0 ? [decode(pair), null] : [decode(pair.slice(0, equals)), decode(pair.slice(equals + 1))];
+      const name = decode(equals < 0 ? pair : pair.slice(0, equals));
+      return [name, equals < 0 ? null : decode(pair.slice(equals + 1), name)];
     });
 }

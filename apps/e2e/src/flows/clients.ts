@@ -42,9 +42,14 @@ const pick = (resource) => Object.fromEntries(SHARED_FIELDS.map((name) => [name,
  */
 export const clients = { "the twilio SDK": viaSdk, gRPC: viaGrpc };
 
-function viaSdk(hexad, { id, secret, account }) {
+export function sdkFor(hexad, { id, secret, account }) {
   const client = twilio(id, secret, { accountSid: account });
   client.studio.baseUrl = hexad.info.httpUrl;
+  return client;
+}
+
+function viaSdk(hexad, credential) {
+  const client = sdkFor(hexad, credential);
   const { flows, flowValidate } = client.studio.v2;
   const plain = (resource) => ({
     ...pick(resource),

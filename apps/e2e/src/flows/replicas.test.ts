@@ -1,7 +1,7 @@
 import { withConnection } from "@hexad/redis";
 import { connectTestRedis, eventually, LocalRedis, startServe } from "@hexad/testing";
 import { expect, test } from "vitest";
-import { clients, createCredential, definition, newFlow, pagesFrom } from "./clients.ts";
+import { clients, createCredential, definition, newFlow, pagesFrom, sdkFor } from "./clients.ts";
 
 const [viaSdk, viaGrpc] = Object.values(clients);
 const times = (count, make) => Promise.all(Array.from({ length: count }, (_, i) => make(i)));
@@ -21,6 +21,8 @@ test("a hundred concurrent updates through two replicas give revisions without g
   expect(
     (await pagesFrom(apis[0].revisions(sid))).flatMap(({ items }) => items.map(({ revision }) => revision)),
   ).toEqual(numbers);
+  const listed = await sdkFor(second, account).studio.v2.flows(sid).revisions.list({ limit: 5000, pageSize: 30 });
+  expect(listed.map(({ revision }) => revision)).toEqual(numbers);
   const stored = await times(100, (i) => apis[1].revision(sid, answers[i].revision));
   expect(stored).toMatchObject(answers.map((_, i) => ({ commitMessage: `${i}`, definition: definition(`${i}`) })));
 });
@@ -44,7 +46,14 @@ test.each(Object.keys(clients))(
         writer.create(newFlow()),
         writer.update(lasting[doomed.length % lasting.length], { status: "draft" }),
       ]);
-    const seen = (await pagesFrom(reader.flows(5), "next", churn)).flatMap(({ items }) => items.map(({ sid }) => sid));
+    // Each page is read while the writes that began after the last one are in flight.
+    let writing;
+    const pages = await pagesFrom(reader.flows(5), "next", async () => {
+      await writing;
+      writing = churn();
+    });
+    await writing;
+    const seen = pages.flatMap(({ items }) => items.map(({ sid }) => sid));
     expect(seen.filter((sid) => lasting.includes(sid))).toEqual(lasting.toReversed());
     expect(new Set(seen).size).toBe(seen.length);
   },

@@ -79,6 +79,13 @@ test("a definition comes back with its order and its numbers exact", async () =>
   expect((await send("GET /SID")).text).toContain(`"definition":${Definition},`);
 });
 
+test("a definition that is not JSON is told so, with the place", async () => {
+  const { send } = await withFlow();
+  expect((await send("POST /Validate", form({ Definition: '{"a":1,}' }))).json().details.errors).toEqual([
+    { message: "is not valid JSON at position 7", property_path: "#" },
+  ]);
+});
+
 test("a POST without TestUsers is an error, and TestUsers= clears the list", async () => {
   const { send } = await withFlow();
   const stored = async () => (await send("GET /SID/TestUsers")).json().test_users;
@@ -119,12 +126,14 @@ test("a list of test users may fill the whole body", async () => {
 test.each([
   ["POST", "Status=draft&Definition={}", {}, 400, 20001, "FriendlyName is required"],
   ["POST /SID", "FriendlyName=x", {}, 400, 20001, "Status is required"],
-  ["POST /SID", "Status=draft&FriendlyName=%ff", {}, 400, 20001, "percent escape"],
+  ["POST /SID", "Status=draft&FriendlyName=%ff", {}, 400, 20001, "FriendlyName has a percent escape"],
+  ["POST /SID", `Status=draft${"&.".repeat(2_000_000)}`, {}, 400, 20001, "more than 1000 parameters"],
+  ["POST /SID?FriendlyName=x", "Status=draft", {}, 400, 20001, "FriendlyName belongs in the body"],
   ["POST /SID", "Status=draft&Status=published", {}, 400, 20001, "Status is given twice"],
   ["POST /SID", '{"Status":"draft"}', { "content-type": "application/json" }, 415, 20001, "x-www-form-urlencoded"],
   ["POST /SID", `Status=draft&${"x".repeat(4 << 20)}`, {}, 413, 20001, "4194304 bytes"],
   ["POST /SID/TestUsers", "TestUsers=x&".repeat(90_000), {}, 413, 20001, "1048576 bytes"],
-  ["GET ?PageSize=many", undefined, {}, 400, 20001, "PageSize must be"],
+  ["GET ?PageSize=many", undefined, {}, 400, 20001, "PageSize must be from 1 to 1000"],
   ["GET ?Page=-1", undefined, {}, 400, 20001, "Page must be"],
   ["GET /SID/Revisions?PageToken=mine", undefined, {}, 400, 20001, "PageToken must"],
   ["GET /SID", undefined, { authorization: undefined }, 401, 20003, "Authenticate"],
@@ -180,7 +189,7 @@ test("the command makes accounts and API keys; revoking an account ends its keys
     });
   }
 
-  await hexad.json(["keys", "revoke", "flows", credential.id]);
+  await hexad.json(["keys", "revoke", "flows", credential.id.toUpperCase()]);
   const again = await hexad.json(["keys", "create", "flows", credential.id]);
   expect([await status(credential), await status(key), await status(again)]).toEqual([401, 401, 200]);
 });

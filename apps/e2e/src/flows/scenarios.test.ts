@@ -123,7 +123,7 @@ describe.each(Object.keys(clients))("through %s", (name) => {
     [{ friendlyName: "" }, "FriendlyName"],
     [{ friendlyName: "x".repeat(1001) }, "FriendlyName"],
     [{ status: "live" }, "Status"],
-    [{ commitMessage: "x".repeat(10_001) }, "CommitMessage"],
+    [{ commitMessage: "é".repeat(1001) }, "CommitMessage"],
     [{ definition: "" }, "Definition"],
     [{ definition: definition("é".repeat(1 << 19)) }, "Definition"],
   ])("bad parameter %# is named, and changes nothing", async (fields, parameter) => {

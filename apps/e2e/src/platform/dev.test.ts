@@ -6,6 +6,7 @@ import { withConnection } from "@hexad/redis";
 import { Child, eventually, needProgram, request, spawnHexad, startDev, TempDir } from "@hexad/testing";
 import { describe, expect, test } from "vitest";
 import { breachNames, importCatalog } from "../breach/world.ts";
+import { basic } from "../flows/clients.ts";
 import { hashFile, importRanges, rangeLines, sha1 } from "../passwords/corpus.ts";
 import { curlProgram, ownRedis } from "./programs.ts";
 
@@ -61,6 +62,18 @@ test("--no-demo removes the demo's hashes and breaches, which would call real on
   expect(answers.map(({ status }) => status)).toEqual([200, 503, 503, 503]);
   expect((await hexad.request("/api/v3/breaches")).json()).toMatchObject([{ Name: "Real" }]);
 });
+
+test.each([["rotate", "--grace", "0"], ["revoke"]])(
+  "after `keys %s`, dev's flows account is still the same",
+  async (verb, ...flags) => {
+    await using first = await startDev({}, []);
+    await first.json(["keys", verb, "flows", first.info.keys.flows.id, ...flags]);
+    await first.child.stop();
+    await using second = await startDev(first.settings, []);
+    const { flows } = (await second.request("/v2/Flows", { headers: basic(second.info.keys.flows) })).json();
+    expect(flows).toMatchObject([{ account_sid: first.info.keys.flows.id }]);
+  },
+);
 
 describe("its own Redis", () => {
   test("is private and durable, is taken over after a crash, and stops with it", async () => {
