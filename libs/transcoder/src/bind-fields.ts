@@ -39,6 +39,7 @@ export class FieldBinder {
   /** The request's own fields by parameter name. Deeper ones are looked up as they come, since messages can recur. */
   private readonly topTargets = new Map<string, Target>();
   private readonly sources: Partial<Record<string, FieldSource>>;
+  private readonly boundInCode: object;
 
   constructor(
     private readonly rule: Rule,
@@ -47,6 +48,7 @@ export class FieldBinder {
   ) {
     this.takesForm = own?.body === "form";
     this.sources = own?.sources ?? {};
+    this.boundInCode = own?.bind?.parameters ?? {};
     this.pathTargets = rule.pathFields.flatMap((path) => this.target(path) ?? []);
     for (const field of rule.method.input.fields) {
       const source = this.sources[field.localName];
@@ -55,7 +57,8 @@ export class FieldBinder {
         if (source) throw new Error(`${field.name} has a source in the dialect, but no parser`);
         continue;
       }
-      const names = source?.parameters ?? (source?.headers ? [] : this.namesOf(field));
+      const names =
+        source?.parameters ?? (source?.headers || dialect.parameters?.onlySources ? [] : this.namesOf(field));
       for (const name of names) this.topTargets.set(this.fold(name), target);
       const [name] = names;
       if (name !== undefined)
@@ -80,7 +83,7 @@ export class FieldBinder {
     for (const [name, value] of parameters) {
       const target = this.topTargets.get(this.fold(name)) ?? this.deepTarget(name);
       if (target === undefined) {
-        if (ignoreUnknown || Object.hasOwn(asHeaders, name)) continue;
+        if (ignoreUnknown || Object.hasOwn(asHeaders, name) || Object.hasOwn(this.boundInCode, name)) continue;
         throw unknownParameter(name);
       }
       const { id, parents, field } = target;
@@ -118,6 +121,7 @@ export class FieldBinder {
   }
 
   private deepTarget(dotted: string): Target | undefined {
+    if (this.dialect.parameters?.onlySources) return undefined;
     const names = dotted.split(".", MAX_PATH_DEPTH + 1);
     if (names.length < 2 || names.length > MAX_PATH_DEPTH) return undefined;
     const path: FieldPath = [];

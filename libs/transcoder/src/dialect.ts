@@ -9,6 +9,8 @@ export interface RestRequest {
   readonly method: string;
   /** As sent: not decoded, not normalised. */
   readonly path: string;
+  /** What follows the question mark, as sent. */
+  readonly query: string;
   readonly headers: IncomingHttpHeaders;
   /** Empty until the query has been parsed, and if it cannot be. */
   readonly parameters: readonly Parameter[];
@@ -19,6 +21,8 @@ export interface RestReply {
   /** By lower-case name. Content-Length is added. */
   headers: Record<string, string>;
   body?: string | Uint8Array;
+  /** In place of a body that is too large to make at once. Other requests are served between its pieces. */
+  pieces?: Iterable<string>;
 }
 
 /** Opens a route to pages of any origin. */
@@ -48,7 +52,14 @@ export interface MethodDialect<Method extends DescMethod = DescMethod> {
   method: Method;
 
   sources?: { [Name in keyof Input<Method>]?: FieldSource<Input<Method>[Name]> };
-  /** "form": URL-encoded parameters. "raw": any bytes, into the bytes field that the rule names as its body. */
+  /** Fills fields in code, after all else is bound: for parameters that do not map to one field each. */
+  bind?: {
+    /** What it reads, by name. */
+    parameters: Record<string, JsonSchema>;
+    headers?: string[];
+    apply(input: Input<Method>, request: RestRequest, body: Uint8Array | undefined): void;
+  };
+  /** "form": URL-encoded parameters. "raw": the bytes as sent, into the bytes field that the rule names as its body. */
   body?: "form" | "raw";
   maxBodyBytes?: number;
   /** For a form that holds a long list. The default is 1,000. */
@@ -81,6 +92,8 @@ export interface Dialect {
     names?: JsonStyle["names"];
     ignoreUnknown?: boolean;
     ignoreCase?: boolean;
+    /** A field without a source is no parameter, so the API has only those that it documents. */
+    onlySources?: boolean;
     /** A boolean parameter with no value is true. */
     switches?: boolean;
     /** Parameters that stand for a header, by name: how a credential in the query reaches the policies. */

@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
 import type { Http2ServerRequest, Http2ServerResponse } from "node:http2";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { ConnectError } from "@connectrpc/connect";
 import type { RestReply, RestRequest } from "./dialect.ts";
 import { clientGone } from "./errors.ts";
@@ -69,8 +70,13 @@ export class Exchange implements RestRequest {
     });
   }
 
-  send({ status, headers, body = "" }: RestReply): void {
+  send({ status, headers, body = "", pieces }: RestReply): void {
     if (this.closed) return;
+    if (pieces) {
+      this.writeHead(status, headers);
+      this.sendPieces(pieces).catch(() => this.destroy());
+      return;
+    }
     const bodiless = status === 204 || status === 304;
     if (!bodiless) headers["content-length"] = String(Buffer.byteLength(body));
     this.writeHead(status, headers);
@@ -87,6 +93,14 @@ export class Exchange implements RestRequest {
     if (this.abortReason) throw this.abortReason;
     if ((this.response as ServerResponse).write(chunk)) return;
     await this.untilAborted(new Promise((resolve) => this.response.once("drain", resolve)));
+  }
+
+  private async sendPieces(pieces: Iterable<string>): Promise<void> {
+    for (const piece of this.method === "HEAD" ? [] : pieces) {
+      await this.write(piece);
+      await nextTurn();
+    }
+    this.response.end();
   }
 
   /** Ends the exchange in a way that no client takes for a whole answer. */

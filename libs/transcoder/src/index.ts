@@ -10,6 +10,7 @@ export {
 export { httpStatusOf, jsonReply, textReply } from "./replies.ts";
 export { clientTooSlow, deadlineExceeded } from "./errors.ts";
 export { Exchange, type NodeRequest, type NodeResponse } from "./exchange.ts";
-export { type JsonStyle, messageStyle, type ValueFormat } from "./json-style.ts";
+export { JsonEncoder } from "./json-encoder.ts";
+export { type JsonSchema, type JsonStyle, messageStyle, type ValueFormat } from "./json-style.ts";
 export type { ApiDescription } from "./openapi.ts";
 export { type RestCall, Transcoder } from "./transcoder.ts";

@@ -4,7 +4,7 @@ import { messageOf } from "@hexad/errors";
 import type { Dialect } from "./dialect.ts";
 import { malformedBody } from "./errors.ts";
 import { is64Bit, maskPaths } from "./field-text.ts";
-import { isWellKnown, wireName } from "./json-style.ts";
+import { fieldStyle, isWellKnown, wireName } from "./json-style.ts";
 
 const MAX_DEPTH = 64;
 
@@ -52,6 +52,8 @@ export class JsonNormaliser {
   }
 
   field(field: DescField, json: ParsedJson, depth = 0): JsonValue {
+    const { format } = fieldStyle(field, this.dialect.json ?? {});
+    if (format?.decode && json.plain !== null) return format.decode(json.plain);
     const element = (item: ParsedJson): JsonValue => {
       if (field.message) return this.message(field.message, item, depth);
       return field.scalar !== undefined && is64Bit(field.scalar) ? item.exact : item.plain;

@@ -1,4 +1,4 @@
-import type { DescField, DescMessage, MessageShape } from "@bufbuild/protobuf";
+import type { DescField, DescMessage, JsonValue, MessageShape } from "@bufbuild/protobuf";
 import { FeatureSet_FieldPresence } from "@bufbuild/protobuf/wkt";
 
 /** A JSON Schema. Every hook written in code gives one, since nothing else can say what it writes. */
@@ -9,6 +9,8 @@ export interface ValueFormat<Value> {
   schema: JsonSchema;
   /** Returns JSON text. */
   encode(value: Value): string;
+  /** Turns the form, in a request's body, into stock proto JSON; null is unset. It throws for what it cannot read. */
+  decode?(json: NonNullable<JsonValue>): JsonValue;
 }
 
 export interface FieldStyle<Value = never> {

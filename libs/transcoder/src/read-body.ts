@@ -11,8 +11,8 @@ const DECOMPRESSORS = new Map<string, (bytes: Buffer, options: { maxOutputLength
 ]);
 
 /** Reads a request's body. The limit holds both as sent and after decompression. */
-export async function readBody(exchange: Exchange, maxBytes: number): Promise<Buffer> {
-  const encoding = exchange.headers["content-encoding"]?.toLowerCase() ?? "identity";
+export async function readBody(exchange: Exchange, maxBytes: number, asSent = false): Promise<Buffer> {
+  const encoding = asSent ? "identity" : (exchange.headers["content-encoding"]?.toLowerCase() ?? "identity");
   const decompress = DECOMPRESSORS.get(encoding);
   if (!decompress && encoding !== "identity") throw unsupportedMedia("plain, or compressed with gzip, deflate or br");
   if (Number(exchange.headers["content-length"]) > maxBytes) throw bodyTooLarge(maxBytes);

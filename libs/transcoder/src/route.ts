@@ -16,6 +16,8 @@ export class Route {
   readonly cors: CorsPolicy | undefined;
   /** Undefined if the route takes no body. */
   readonly maxBodyBytes: number | undefined;
+  /** Whether the body is taken as sent, whatever Content-Encoding says. */
+  readonly takesRawBody: boolean;
   /** Whether responses are google.api.HttpBody, which is sent as it is. */
   readonly sendsHttpBody: boolean;
   readonly own: MethodDialect | undefined;
@@ -43,6 +45,7 @@ export class Route {
     this.fields = new FieldBinder(rule, dialect, own);
     this.bindBody = bodyBinder(rule, dialect, own, this.fields);
     this.maxBodyBytes = this.bindBody && (own?.maxBodyBytes ?? DEFAULT_MAX_BODY_BYTES);
+    this.takesRawBody = own?.body === "raw";
     this.sendsHttpBody = (responseBody ? responseBody.message : method.output)?.typeName === HttpBodySchema.typeName;
     this.encodeUsual = compile(dialect.json ?? {});
     this.encodeVariants = own?.variants?.map(({ json }) => compile(json)) ?? [];
@@ -55,6 +58,7 @@ export class Route {
     if (body) this.bindBody?.(input, body, request.headers["content-type"]);
     this.fields.bindParameters(input, request.parameters, "query");
     this.fields.bindPath(input, pathValues);
+    this.own?.bind?.apply(input.message, request, body);
     this.fields.checkRequired(input);
     return input.message;
   }

@@ -11,6 +11,7 @@ import { Validator } from "@seriousme/openapi-schema-validator";
 import { describe, expect, test } from "vitest";
 import { methodDialect } from "./dialect.ts";
 import { Exchange } from "./exchange.ts";
+import { messageStyle } from "./json-style.ts";
 import { textReply } from "./replies.ts";
 import { Transcoder } from "./transcoder.ts";
 
@@ -310,5 +311,51 @@ describe("a stream", () => {
     expect(progress.sent).toBeLessThan(500);
     response.destroy();
     await eventually(() => progress.ended);
+  });
+});
+
+describe("a dialect's own code", () => {
+  test("binds last, and its parameters are the only ones besides the sources", async () => {
+    const own = methodDialect(getCrate, {
+      sources: { weight: { parameters: ["kg"] } },
+      bind: {
+        parameters: { double: { type: "boolean" } },
+        apply: (crate, { query }) => void (crate.weight *= query.includes("double") ? 2 : 1),
+      },
+    });
+    using server = await depot({ dialect: { parameters: { onlySources: true }, methods: [own] } });
+    expect((await server.send("GET /v1/crates/c?kg=4&double")).json()).toEqual({ name: "c", weight: 8 });
+    for (const query of ["note=a", "inner.name=a"]) {
+      expect(reasonOf(await server.send(`GET /v1/crates/c?${query}`))).toEqual([400, "UNKNOWN_PARAMETER"]);
+    }
+  });
+
+  test("reads a field of a body in the form in which it writes it", async () => {
+    const format = { schema: {}, encode: (kg) => `"${kg} kg"`, decode: (text) => parseInt(text) };
+    const dialect = { json: { messages: [messageStyle(putCrate.input, { weight: { format } })] } };
+    using server = await depot({ dialect, handler: async (crate) => ({ ...crate, weight: crate.weight + 1 }) });
+    expect((await server.send("PUT /v1/crates/c", '{"weight":"7 kg"}')).json().weight).toBe("8 kg");
+    expect((await server.send("PUT /v1/crates/c", '{"weight":null}')).json().weight).toBe("1 kg");
+  });
+
+  test("gets a raw body as it was sent, compressed or not", async () => {
+    using server = await depot({ dialect: { methods: [methodDialect(putSeal, { body: "raw" })] } });
+    const packed = gzipSync("seal");
+    const answer = await server.send("PUT /v1/seal", packed, { "content-encoding": "gzip" });
+    expect(answer.json().seal).toBe(packed.toString("base64"));
+  });
+
+  test("sends pieces with other work between them, and cuts the reply off if one fails", async () => {
+    function* pieces(name) {
+      let turned = false;
+      setImmediate(() => (turned = true));
+      yield "first, ";
+      if (name === "broken") throw new Error("no second piece");
+      yield `turned: ${turned}`;
+    }
+    const reply = ({ name }) => ({ status: 200, headers: {}, pieces: pieces(name) });
+    using server = await depot({ dialect: { methods: [methodDialect(getCrate, { render: { reply } })] } });
+    expect((await server.send("GET /v1/crates/c")).text).toBe("first, turned: true");
+    await expect(server.send("GET /v1/crates/broken")).rejects.toThrow();
   });
 });

@@ -81,7 +81,8 @@ export class Transcoder {
       deadline = startDeadline(exchange);
       this.readQuery(exchange);
       await call.admit(method);
-      const body = route.maxBodyBytes === undefined ? undefined : await readBody(exchange, route.maxBodyBytes);
+      const body =
+        route.maxBodyBytes === undefined ? undefined : await readBody(exchange, route.maxBodyBytes, route.takesRawBody);
       const input = route.bind(exchange, match.values, body);
       if (exchange.aborted) throw exchange.aborted;
 
