@@ -74,3 +74,20 @@ test("a failure never carries the command's arguments", async () => {
   expect(error.message).toContain("WRONGTYPE");
   expect(JSON.stringify(error, Object.getOwnPropertyNames(error))).not.toContain("private");
 });
+
+test("a script can answer in bytes, also when it has to be loaded first", async () => {
+  using redis = await connectTestRedis();
+  const echo = defineScript(`-- ${redis.key("")}\nreturn { ARGV[1], 7 }`);
+  const bytes = Buffer.of(0xff, 0, 0xc3);
+  for (const attempt of ["loads it", "finds it"]) {
+    expect(await redis.runForBytes(echo, [redis.key("a")], [bytes]), attempt).toEqual([bytes, 7]);
+  }
+});
+
+test("a second connection can block while the first goes on", async () => {
+  using redis = await connectTestRedis();
+  using other = await redis.another();
+  const popped = other.call((client) => client.blpop(other.key("list"), 2));
+  await redis.call((client) => client.rpush(redis.key("list"), "item"));
+  expect(await popped).toEqual([redis.key("list"), "item"]);
+});

@@ -7,6 +7,8 @@ import type { Script } from "./script.ts";
 const SILENCE_LIMIT_MS = 3000;
 const SILENCE_CHECKS = 12;
 
+type Argument = string | number | Buffer;
+
 export interface RedisOptions {
   url: string;
   /** Starts every key, as in "hexad:breach:". */
@@ -23,6 +25,7 @@ export class Redis {
   private constructor(
     private readonly client: Client,
     private readonly watch: NodeJS.Timeout,
+    private readonly url: string,
     private readonly prefix: string,
   ) {}
 
@@ -59,7 +62,7 @@ export class Redis {
       };
       client.connect().then(settled, settled);
     });
-    const redis = new Redis(client, watch, prefix);
+    const redis = new Redis(client, watch, url, prefix);
     if (isReply(state.failure) && /WRONGPASS|NOAUTH/.test(state.failure.message)) {
       redis.close();
       throw new Error("Redis refused the user name or password; check the Redis URL");
@@ -77,14 +80,28 @@ export class Redis {
     return command(this.client).catch(rethrow);
   }
 
-  async run<Reply>(script: Script<Reply>, keys: string[], args: (string | number | Buffer)[] = []): Promise<Reply> {
+  run<Reply>(script: Script<Reply>, keys: string[], args: Argument[] = []): Promise<Reply> {
+    return this.evaluate("call", script, keys, args);
+  }
+
+  /** As `run`, but every string in the reply is a Buffer. */
+  runForBytes<Reply>(script: Script<Reply>, keys: string[], args: Argument[] = []): Promise<Reply> {
+    return this.evaluate("callBuffer", script, keys, args);
+  }
+
+  /** A second connection to the same keys, for commands that block. None may block for as long as 3 seconds. */
+  another(): Promise<Redis> {
+    return Redis.connect({ url: this.url, prefix: this.prefix });
+  }
+
+  private async evaluate<Reply>(send: "call" | "callBuffer", script: Script<Reply>, keys: string[], args: Argument[]) {
     // One array, since spreading a long one overflows the stack.
     const values = [...keys, ...args];
     try {
-      return (await this.client.call("evalsha", [script.sha, keys.length, ...values])) as Reply;
+      return (await this.client[send]("evalsha", [script.sha, keys.length, ...values])) as Reply;
     } catch (error) {
       if (!isReply(error) || !error.message.startsWith("NOSCRIPT")) rethrow(error);
-      return (await this.call((client) => client.call("eval", [script.source, keys.length, ...values]))) as Reply;
+      return (await this.call((client) => client[send]("eval", [script.source, keys.length, ...values]))) as Reply;
     }
   }
 
