@@ -32,6 +32,8 @@ export interface ServiceContext<Schema extends SettingsSchema = SettingsSchema> 
   metrics: Registry;
   /** The service's own connection, under its own key prefix. It is made at the first call. */
   redis: () => Promise<Redis>;
+  /** For a service that takes the admin token as a credential of its own API. */
+  isAdminToken: (token: string) => boolean;
   /** Aborts when the server starts to shut down. Calls that wait should then return. */
   draining: AbortSignal;
 }

@@ -64,10 +64,19 @@ export function prepareService(definition: ServiceDefinition, host: Host): () =>
   return async () => {
     const { draining } = host;
     const metrics = telemetry.registry;
-    const running = await definition.start({ settings, dataDir: resolve(dataDir), log, metrics, redis, draining });
+    const isAdminToken = secretMatcher(adminTokens);
+    const running = await definition.start({
+      settings,
+      dataDir: resolve(dataDir),
+      log,
+      metrics,
+      redis,
+      isAdminToken,
+      draining,
+    });
     host.onStop(() => running.stop?.());
     const endpoints = await endpointsOf(site, running.rpcs, {
-      isAdminToken: secretMatcher(adminTokens),
+      isAdminToken,
       authenticate: running.authenticate,
       limiter: () => (limiter ??= redis().then(createRateLimiter)),
     });
