@@ -47,6 +47,7 @@ export async function dev(given: Environment, { demo }: { demo: boolean }): Prom
     const env = withDefaults(given, [
       { HEXAD_REDIS_URL: redisUrl, HEXAD_ADMIN_TOKEN: secrets.adminToken, HEXAD_LOG_LEVEL: "warn" },
       ownCertificate ? { HEXAD_TLS_CERT: identity.certFile, HEXAD_TLS_KEY: identity.keyFile } : {},
+      ...services.map((service) => service.dev.settings ?? {}),
       ...services.map((service) => (demo ? (service.dev.demoSettings ?? {}) : {})),
     ]);
     const contextOf = ({ name }: HexadService, { httpUrl }: Server) =>

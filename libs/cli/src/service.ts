@@ -7,6 +7,8 @@ import type { CommandContext, DevKey } from "./context.ts";
 
 /** What `hexad dev` does for a service. */
 export interface DevSetup {
+  /** Defaults, with or without demo data. */
+  settings?: Environment;
   /** Defaults that go with the demo data. */
   demoSettings?: Environment;
   /** Loads the demo data, unless the service has data. It is not called again at later starts. */
