@@ -1,6 +1,7 @@
 import { breach } from "@hexad/breach";
 import type { HexadService } from "@hexad/cli";
 import { flows } from "@hexad/flows";
+import { kv } from "@hexad/kv";
 import { passwords } from "@hexad/passwords";
 
-export const services: HexadService[] = [passwords, breach, flows];
+export const services: HexadService[] = [passwords, breach, kv, flows];

@@ -1,0 +1,86 @@
+import { LRUCache } from "lru-cache";
+import { permissionDenied } from "../errors.ts";
+import { PrefixMap } from "../prefix-map.ts";
+import type { Scope } from "../scope.ts";
+import { type Level, LEVELS, type Resource, type Rule, type Selector } from "./rules.ts";
+
+export type Need = "read" | "write";
+
+const SCOPES_REMEMBERED = 256;
+
+/** What a set of policies allows in one datacenter. Tokens with the same policies share one. */
+export class Rights {
+  private readonly tables = new LRUCache<string, RuleTable>({ max: SCOPES_REMEMBERED });
+
+  constructor(
+    /** The same for the same rights. */
+    readonly id: string,
+    private readonly rules: Rule[],
+    private readonly allowByDefault: boolean,
+  ) {}
+
+  allows(need: Need, resource: Resource, scope: Scope, subject = ""): boolean {
+    return this.table(resource, scope).allows(need, subject);
+  }
+
+  /** Whether every key that could start with the prefix is allowed. */
+  allowsTree(need: Need, scope: Scope, prefix: string): boolean {
+    return this.table("key", scope).allowsTree(need, prefix);
+  }
+
+  require(need: Need, resource: Resource, scope: Scope, subject = ""): void {
+    if (!this.allows(need, resource, scope, subject)) throw permissionDenied(`${resource}:${need}`);
+  }
+
+  private table(resource: Resource, scope: Scope): RuleTable {
+    const id = `${resource} ${scope.partition} ${scope.namespace}`;
+    let table = this.tables.get(id);
+    if (table === undefined) {
+      const all = this.rules.filter((rule) => rule.resource === resource);
+      const rules = closest(closest(all, "partition", scope.partition), "namespace", scope.namespace);
+      table = new RuleTable(rules, this.allowByDefault && resource !== "acl" ? "write" : "deny");
+      this.tables.set(id, table);
+    }
+    return table;
+  }
+}
+
+/** Of the rules that reach a partition or namespace, those that name it most closely. */
+function closest(rules: Rule[], part: keyof Scope, name: string): Rule[] {
+  const best = rules.reduce((most, rule) => Math.max(most, closeness(rule[part], name)), 0);
+  return rules.filter((rule) => closeness(rule[part], name) === best);
+}
+
+function closeness(selector: Selector, name: string): number {
+  if (!selector.prefix) return selector.name === name ? Infinity : -1;
+  return name.startsWith(selector.name) ? selector.name.length : -1;
+}
+
+/** The rules for one resource in one scope. An exact rule beats the longest prefix. */
+class RuleTable {
+  private readonly exact = new Map<string, Level>();
+  private readonly prefixes = new PrefixMap<Level>();
+
+  constructor(
+    private readonly rules: Rule[],
+    private readonly otherwise: Level,
+  ) {
+    const weakestFirst = rules.toSorted((a, b) => LEVELS.indexOf(a.level) - LEVELS.indexOf(b.level));
+    for (const { subject, level } of weakestFirst)
+      (subject.prefix ? this.prefixes : this.exact).set(subject.name, level);
+  }
+
+  allows(need: Need, subject: string): boolean {
+    return grants(this.exact.get(subject) ?? this.prefixes.longestPrefixOf(subject) ?? this.otherwise, need);
+  }
+
+  allowsTree(need: Need, prefix: string): boolean {
+    const carvesOut = ({ subject: { name, prefix: isPrefix } }: Rule) =>
+      name.startsWith(prefix) && !grants((isPrefix ? this.prefixes : this.exact).get(name) ?? "deny", need);
+    return grants(this.prefixes.longestPrefixOf(prefix) ?? this.otherwise, need) && !this.rules.some(carvesOut);
+  }
+}
+
+function grants(level: Level, need: Need): boolean {
+  return need === "write" ? level === "write" : level !== "deny";
+}

@@ -1,0 +1,71 @@
+import { type SettingsOf, type SettingsSchema, settingTypes as types } from "@hexad/server";
+
+export const settings = {
+  datacenters: {
+    name: "HEXAD_KV_DATACENTERS",
+    fallback: "dc1",
+    type: types.list(types.matching(/^[a-z\d_-]{1,64}$/, "names of lower-case letters, digits, - and _")),
+    doc: "The datacenters, each with its own keys and sessions. The first is the default. `dev` has `dc1,dc2`.",
+  },
+  nodeName: {
+    name: "HEXAD_KV_NODE_NAME",
+    fallback: "hexad",
+    type: types.matching(/^[\w.-]{1,128}$/, "up to 128 letters, digits and _ . -"),
+    doc: "The node of sessions that name none. Give every replica the same.",
+  },
+  defaultPolicy: {
+    name: "HEXAD_KV_DEFAULT_POLICY",
+    fallback: "deny",
+    type: types.oneOf("deny", "allow"),
+    doc: "What holds where no rule applies: `deny` or `allow`. Tokens and policies always need a rule.",
+  },
+  rpm: {
+    name: "HEXAD_KV_RPM",
+    type: types.integer(1, 60_000_000),
+    doc: "Requests per minute for each token but the admin token. Renewing or destroying a session is never limited.",
+  },
+  waitReplicas: {
+    name: "HEXAD_KV_WAIT_REPLICAS",
+    fallback: "0",
+    type: types.integer(0, 100),
+    doc: "How many Redis replicas must have a write, within a second, before it is acknowledged.",
+  },
+  historySeconds: {
+    name: "HEXAD_KV_HISTORY_SECONDS",
+    fallback: "900",
+    type: types.integer(1, 86_400),
+    doc: "For how long, at least, deletions are remembered for blocking queries and watches.",
+  },
+  maxOperations: {
+    name: "HEXAD_KV_MAX_TXN_OPERATIONS",
+    fallback: "64",
+    type: types.integer(1, 1024),
+    doc: "Operations in one transaction.",
+  },
+  maxListKeys: {
+    name: "HEXAD_KV_MAX_LIST_KEYS",
+    fallback: "250000",
+    type: types.integer(1, 10_000_000),
+    doc: "Keys under a prefix that is read without paging.",
+  },
+  maxListBytes: {
+    name: "HEXAD_KV_MAX_LIST_BYTES",
+    fallback: String(128 << 20),
+    type: types.integer(1, 2 ** 31 - 1),
+    doc: "Bytes of keys and values under a prefix that is read without paging.",
+  },
+  maxDeleteKeys: {
+    name: "HEXAD_KV_MAX_DELETE_KEYS",
+    fallback: "100000",
+    type: types.integer(1, 200_000),
+    doc: "Keys in one recursive delete, during which Redis serves nothing else.",
+  },
+  maxWaiting: {
+    name: "HEXAD_KV_MAX_WAITING",
+    fallback: "50000",
+    type: types.integer(1, 1_000_000),
+    doc: "Blocked queries and watches on one replica.",
+  },
+} satisfies SettingsSchema;
+
+export type Settings = SettingsOf<typeof settings>;

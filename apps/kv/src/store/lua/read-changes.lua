@@ -1,0 +1,43 @@
+-- Reads, as they are now, the next keys that changed after an index.
+-- ARGV: the index, what their scopes start with, what their keys start with, the most records to look at, and the most
+-- bytes of values (0 for no values).
+-- Returns the head, the rows and the index reached; or the head alone if the stream does not go on from that index.
+local reached, scopes, prefix, max_bytes = tonumber(ARGV[1]), ARGV[2], ARGV[3], tonumber(ARGV[5])
+local members, metas, values, places, bytes = {}, {}, {}, {}, 0
+
+local function add(member, index)
+  local at = places[member]
+  if not at then
+    at = #members + 1
+    local meta = redis.call('HGET', METAS, member)
+    places[member], members[at], metas[at] = at, member, meta or ''
+    if meta and max_bytes > 0 then
+      values[#values + 1] = redis.call('HGET', VALUES, member)
+      bytes = bytes + size_in(meta)
+    end
+  end
+  -- The last record to name an absent key is its deletion.
+  if not metas[at]:find(' ', 1, true) then
+    metas[at] = index
+  end
+end
+
+if reached ~= position then
+  local records = redis.call('XRANGE', CHANGES, '(' .. ARGV[1] .. '-0', '+', 'COUNT', ARGV[4])
+  if #records == 0 or records[1][2][2] ~= ARGV[1] then
+    return { head() }
+  end
+  for _, record in ipairs(records) do
+    local index = record[1]:sub(1, -3)
+    for member in record[2][4]:gmatch('[^\n]+') do
+      if starts_with(member, scopes) and starts_with(member, scope_of(member) .. prefix) then
+        add(member, index)
+      end
+    end
+    reached = tonumber(index)
+    if #members >= CHUNK or bytes > max_bytes then
+      break
+    end
+  end
+end
+return { head(), pack_rows(members, metas, values), reached }

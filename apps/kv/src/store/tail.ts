@@ -1,0 +1,86 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Redis } from "@hexad/redis";
+import type { EntryReader } from "./entry-reader.ts";
+import { datacenterKey } from "./layout.ts";
+
+/** Short enough that a silent connection is noticed as lost. */
+const BLOCK_MS = 1000;
+const RETRY_MS = 200;
+const RECORDS_PER_READ = 1000;
+
+export interface ChangeListener {
+  /** The next change after the one that it last heard of. */
+  changed(index: number, members: string[]): void;
+  /** Anything may have changed, even backwards. Changes go on from this index. */
+  restarted(position: number): void;
+}
+
+export interface Followed {
+  name: string;
+  reader: EntryReader;
+  waiters: ChangeListener;
+}
+
+type StreamRecord = [id: string, fields: string[]];
+
+/** Follows every datacenter's change stream on a connection of its own, and never skips a change without saying so. */
+export async function followChanges(
+  redis: Redis,
+  datacenters: Followed[],
+  stopped: AbortSignal,
+  onFailure: (error: unknown) => void,
+): Promise<void> {
+  while (!stopped.aborted) {
+    let connection: Redis | undefined;
+    const hangUp = () => connection?.close();
+    stopped.addEventListener("abort", hangUp);
+    try {
+      // Through the main connection first: the waiters will read through it.
+      const positions = await positionsOf(datacenters);
+      connection = await redis.another();
+      await follow(connection, datacenters, positions, stopped);
+    } catch (error) {
+      onFailure(error);
+    } finally {
+      stopped.removeEventListener("abort", hangUp);
+      hangUp();
+    }
+    await sleep(RETRY_MS, undefined, { signal: stopped }).catch(() => undefined);
+  }
+}
+
+/** Returns if this connection turns out not to see what the main one does, as after a failover or a flush. */
+async function follow(connection: Redis, datacenters: Followed[], positions: number[], stopped: AbortSignal) {
+  const streams = datacenters.map(({ name }) => datacenterKey(connection, name, "changes"));
+  datacenters.forEach(({ waiters }, i) => waiters.restarted(positions[i] ?? 0));
+  let expected = [...positions];
+  let checkedAt = performance.now();
+
+  while (!stopped.aborted) {
+    const after = positions.map((position) => `${position}-0`);
+    const reply = await connection.call((client) =>
+      client.xread("COUNT", RECORDS_PER_READ, "BLOCK", BLOCK_MS, "STREAMS", ...streams, ...after),
+    );
+    const arrived = new Map<string, StreamRecord[]>(reply ?? []);
+    for (const [i, { waiters }] of datacenters.entries()) {
+      const records = arrived.get(streams[i] ?? "") ?? [];
+      // The main connection was somewhere else before this read began, and no record leads there.
+      if (records.length === 0 && expected[i] !== undefined && expected[i] !== positions[i]) return;
+      for (const [id, [, previous, , members = ""]] of records) {
+        const index = parseInt(id);
+        if (Number(previous) === positions[i]) waiters.changed(index, members.split("\n"));
+        else waiters.restarted(index);
+        positions[i] = index;
+      }
+    }
+    expected = [];
+    if (performance.now() - checkedAt >= BLOCK_MS) {
+      expected = await positionsOf(datacenters);
+      checkedAt = performance.now();
+    }
+  }
+}
+
+function positionsOf(datacenters: Followed[]): Promise<number[]> {
+  return Promise.all(datacenters.map(async ({ reader }) => (await reader.head()).position));
+}
