@@ -17,6 +17,7 @@ interface Stall {
 export class InFlight {
   private readonly visits = new Map<Visit, Stall | undefined>();
   private readonly sweeper = setInterval(() => this.sweep(), SWEEP_INTERVAL_MS).unref();
+  private draining = false;
 
   constructor(
     private readonly timeoutMs: number,
@@ -26,6 +27,7 @@ export class InFlight {
   track(visit: Visit): Visit {
     const { request, response } = visit.exchange;
     this.visits.set(visit, undefined);
+    if (this.draining) closeAfter(visit);
     response.on("close", () => {
       this.visits.delete(visit);
       this.onEnd(visit);
@@ -36,6 +38,8 @@ export class InFlight {
 
   /** Waits for the requests in progress to end, but not past the limit. */
   async drain(limitMs: number): Promise<void> {
+    this.draining = true;
+    for (const visit of this.visits.keys()) closeAfter(visit);
     const giveUpAt = performance.now() + limitMs;
     while (this.visits.size > 0 && performance.now() < giveUpAt) await sleep(10);
     clearInterval(this.sweeper);
@@ -85,6 +89,11 @@ export class InFlight {
     this.visits.set(visit, stall);
     return stall.since;
   }
+}
+
+/** On a kept connection, a client that polls would come straight back to the server that is going away. */
+function closeAfter({ exchange: { request, response } }: Visit): void {
+  if (request.httpVersionMajor === 1) (response as ServerResponse).shouldKeepAlive = false;
 }
 
 function hasArrived(request: NodeRequest): boolean {

@@ -333,7 +333,7 @@ describe("operations", () => {
       (await request(server.opsUrl, "/healthz")).status,
     ]).toEqual([503, 200]);
     waiting.forEach((finish) => finish());
-    expect(await Promise.all(calls)).toMatchObject([{ name: "c" }, { status: 200 }]);
+    expect(await Promise.all(calls)).toMatchObject([{ name: "c" }, { status: 200, headers: { connection: "close" } }]);
     await stopped;
   });
 
