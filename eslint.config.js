@@ -23,7 +23,7 @@ function boundaries(alsoAllowed) {
 }
 
 export default defineConfig(
-  { ignores: ["**/dist", ".nx", ".hexad", "libs/contracts/src/gen"] },
+  { ignores: ["**/dist", ".nx", ".hexad", "libs/contracts/src/gen", "**/conformance-suite.mjs"] },
   js.configs.recommended,
   {
     files: ["**/*.js"],
