@@ -12,6 +12,8 @@ export interface Workload {
   /** A form to POST. Without one, the requests are GETs. */
   form?: string;
   connections: number;
+  /** Every so many requests, one is a PUT of 100 bytes that were never sent before. The rest are GETs. */
+  putEvery?: number;
 }
 
 interface Result {
@@ -20,13 +22,19 @@ interface Result {
 }
 
 const WRK_SCRIPT = `
-local requests, at = {}, 0
+local paths, requests, sent, put_every, run = {}, {}, 0, 0, ""
 function init(args)
-  for path in io.lines(args[1]) do requests[#requests + 1] = wrk.format(args[2] and "POST", path, nil, args[2]) end
+  put_every, run = tonumber(args[2]), args[3]
+  for path in io.lines(args[1]) do
+    paths[#paths + 1] = path
+    requests[#requests + 1] = wrk.format(args[4] and "POST", path, nil, args[4])
+  end
 end
 function request()
-  at = at % #requests + 1
-  return requests[at]
+  sent = sent + 1
+  local at = sent % #requests + 1
+  if put_every == 0 or sent % put_every ~= 0 then return requests[at] end
+  return wrk.format("PUT", paths[at], nil, string.format("%50s%50d", run, sent))
 end
 function done(summary, latency)
   local e = summary.errors
@@ -37,7 +45,7 @@ end`;
 /** Runs wrk, and fails on any error or any status of 400 or more. */
 export async function runLoad(
   url: string,
-  { paths, headers, form, connections }: Workload,
+  { paths, headers, form, connections, putEvery = 0 }: Workload,
   seconds = SECONDS,
 ): Promise<Result> {
   const wrk = await provideProgram(
@@ -63,13 +71,13 @@ export async function runLoad(
     files.write("load.lua", WRK_SCRIPT),
     url,
   ];
-  const output = await new Child(
-    wrk.path,
-    [...args, "--", files.write("paths", paths.join("\n")), ...(form ? [form] : [])],
-    {
-      env: wrk.env,
-    },
-  ).output();
+  const scriptArgs = [
+    files.write("paths", paths.join("\n")),
+    String(putEvery),
+    String(Date.now()),
+    ...(form ? [form] : []),
+  ];
+  const output = await new Child(wrk.path, [...args, "--", ...scriptArgs], { env: wrk.env }).output();
   const [rate = 0, p99Ms = 0, errors] = /^result (.*)$/m.exec(output)?.[1]?.split(" ").map(Number) ?? [];
   if (errors !== 0) throw new Error(`the load on ${url} met errors:\n${output}`);
   return { rate, p99Ms };

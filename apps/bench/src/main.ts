@@ -2,6 +2,7 @@ import { cpus, totalmem } from "node:os";
 import { messageOf } from "@hexad/errors";
 import { benchBreach } from "./breach.ts";
 import { benchFlows } from "./flows.ts";
+import { benchKv } from "./kv.ts";
 import { benchPasswords } from "./passwords.ts";
 import { misses, printFigures } from "./report.ts";
 
@@ -9,6 +10,7 @@ const BENCHMARKS = new Map([
   ["passwords", benchPasswords],
   ["breach", benchBreach],
   ["flows", benchFlows],
+  ["kv", benchKv],
 ]);
 
 const wanted = process.argv.slice(2);

@@ -1,4 +1,4 @@
-import type { Finished } from "@hexad/testing";
+import { Child, type Finished } from "@hexad/testing";
 
 const REPORT = `process.on("exit", () => console.error("peak-rss-kib", process.resourceUsage().maxRSS))`;
 
@@ -7,4 +7,9 @@ export const reportPeakMemory = { NODE_OPTIONS: `--import=data:text/javascript,$
 
 export function peakMegabytes({ stderr }: Finished): number {
   return (Number(/peak-rss-kib (\d+)/.exec(stderr)?.[1]) * 1024) / 1e6;
+}
+
+/** The resident memory of a running process, whatever it is written in. */
+export async function residentBytes({ process }: Child): Promise<number> {
+  return Number(await new Child("ps", ["-o", "rss=", "-p", String(process.pid)]).output()) * 1024;
 }

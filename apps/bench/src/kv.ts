@@ -1,0 +1,154 @@
+import { withConnection } from "@hexad/redis";
+import type { Environment } from "@hexad/server";
+import { eventually, LocalConsul, LocalRedis, startServe } from "@hexad/testing";
+import { call, createToken, fill, keysUnder, KV_HEADERS, type KvServer } from "./kv-server.ts";
+import { Watchers } from "./kv-watchers.ts";
+import { compareRates, type Workload } from "./load.ts";
+import { peakMegabytes, reportPeakMemory, residentBytes } from "./memory.ts";
+import { type Figure, rounded, step } from "./report.ts";
+
+const KEYS = keysUnder("keys", 1000);
+const MANY_KEYS = 1_000_000;
+const BLOCKED = 10_000;
+const WOKEN = 1000;
+const WAKE_ROUNDS = { discarded: 5, counted: 11 };
+
+/** More listings than a replica remembers, so that going round them reads each afresh. */
+const UNCACHED_FOLDERS = 100;
+
+const pathsOf = (keys: string[]) => keys.map((key) => `/v1/kv/${key}`);
+
+export async function benchKv(): Promise<Figure[]> {
+  return [...(await benchBlockedQueries()), ...(await benchRates()), ...(await benchGrowth())];
+}
+
+/** One replica on a Redis of its own that syncs every write, with the benchmark's token. */
+async function startHexad(name = "Hexad", settings: Environment = {}) {
+  const redis = await LocalRedis.start({ durable: true });
+  const hexad = await startServe(["kv"], { HEXAD_REDIS_URL: redis.url, ...settings });
+  const server = { name, url: hexad.url, adminToken: hexad.info.adminToken, child: hexad.child, redis };
+  await createToken(server);
+  return {
+    ...server,
+    async [Symbol.asyncDispose]() {
+      await hexad[Symbol.asyncDispose]();
+      await redis[Symbol.asyncDispose]();
+    },
+  };
+}
+
+/** On servers that have done nothing else, so that their memory grows by what the queries take. */
+async function benchBlockedQueries(): Promise<Figure[]> {
+  await using hexad = await startHexad("Hexad", reportPeakMemory);
+  await using consul = await LocalConsul.start();
+  await createToken(consul);
+  const bytesEach: number[] = [];
+  for (const server of [hexad, consul]) {
+    step(`${rounded(BLOCKED)} blocked queries on ${server.name}`);
+    await fill(server, KEYS);
+    const before = await residentBytes(server.child);
+    using watchers = await Watchers.connect(server, KEYS, BLOCKED);
+    const wake = await watchers.block(5000);
+    bytesEach.push(((await residentBytes(server.child)) - before) / BLOCKED);
+    await wake();
+  }
+  const [ours = NaN, theirs = NaN] = bytesEach;
+  return [
+    {
+      what: `peak memory, ${rounded(BLOCKED)} blocked queries`,
+      value: peakMegabytes(await hexad.child.stop()),
+      unit: "MB",
+      target: { atMost: 400 },
+      detail: "the whole process, through their waking",
+    },
+    {
+      what: "memory per watcher",
+      value: ours / theirs,
+      unit: "× Consul",
+      detail: `${rounded(ours / 1024)} KiB; peer ${rounded(theirs / 1024)} KiB`,
+    },
+  ];
+}
+
+async function benchRates(): Promise<Figure[]> {
+  await using hexad = await startHexad();
+  await using consul = await LocalConsul.start();
+  await createToken(consul);
+  const servers = [hexad, consul];
+  const compare = (what: string, workload: Partial<Workload>) =>
+    compareRates(what, hexad.url, consul, { paths: pathsOf(KEYS), headers: KV_HEADERS, connections: 64, ...workload });
+
+  for (const server of servers) await fill(server, KEYS);
+  const figures = [
+    await compare("GET", {}),
+    await compare("GET, 1 connection", { connections: 1 }),
+    await compare("PUT 100 B", { putEvery: 1 }),
+    await compare("PUT, 1 connection", { putEvery: 1, connections: 1 }),
+    await compare("90% GET, 10% PUT", { putEvery: 10 }),
+    await compareWaking(hexad, consul),
+  ];
+
+  const folders = Array.from({ length: UNCACHED_FOLDERS }, (_, n) => `folder-${n}`);
+  const paths = folders.map((folder) => `/v1/kv/bench/${folder}/?recurse`);
+  for (const server of servers) {
+    await fill(
+      server,
+      folders.flatMap((folder) => keysUnder(folder, 1000)),
+    );
+    const entries = (await call(server, "GET", paths[0] ?? "")).json() as unknown[];
+    if (entries.length !== 1000) throw new Error(`${server.name} lists ${entries.length} keys`);
+  }
+  await untilRewritten(hexad.redis);
+  return [
+    ...figures,
+    await compare("recurse 1,000 unchanged keys", { paths: paths.slice(0, 1), connections: 8 }),
+    await compare("recurse uncached, 1 connection", { paths, connections: 1 }),
+  ];
+}
+
+async function compareWaking(hexad: KvServer, consul: KvServer): Promise<Figure> {
+  step(`waking ${rounded(WOKEN)} watchers, beside Consul`);
+  using ourWatchers = await Watchers.connect(hexad, KEYS.slice(0, 1), WOKEN);
+  using theirWatchers = await Watchers.connect(consul, KEYS.slice(0, 1), WOKEN);
+  const sides = [ourWatchers, theirWatchers].map((watchers) => ({ watchers, times: [] as number[] }));
+  for (let round = 0; round < WAKE_ROUNDS.discarded + WAKE_ROUNDS.counted; round++) {
+    for (const { watchers, times } of sides) times.push(await (await watchers.block(400))());
+  }
+  const [ours = NaN, theirs = NaN] = sides.map(
+    ({ times }) => times.slice(WAKE_ROUNDS.discarded).sort((a, b) => a - b)[WAKE_ROUNDS.counted >> 1],
+  );
+  const detail = `${rounded(ours)} ms; peer ${rounded(theirs)} ms`;
+  return { what: `time to wake ${rounded(WOKEN)} watchers`, value: ours / theirs, unit: "× Consul", detail };
+}
+
+/** With one connection, the time that a request takes is the inverse of the rate. */
+async function benchGrowth(): Promise<Figure[]> {
+  const settings = { HEXAD_KV_MAX_TXN_OPERATIONS: "1000" };
+  await using small = await startHexad("1,000 keys", settings);
+  await using large = await startHexad("a million keys", settings);
+  step(`writing ${rounded(MANY_KEYS)} keys`);
+  const keys = keysUnder("keys", MANY_KEYS);
+  await fill(small, KEYS, 1000);
+  await fill(large, keys, 1000);
+  await untilRewritten(large.redis);
+
+  // Spread over the whole store, and more than a run gets through.
+  const spread = Array.from({ length: 100_000 }, (_, n) => keys[(n * 7919) % MANY_KEYS] ?? "");
+  const figures: Figure[] = [];
+  for (const [what, putEvery] of [
+    ["read", 0],
+    ["write", 1],
+  ] as const) {
+    const workload = { paths: pathsOf(spread), headers: KV_HEADERS, connections: 1, putEvery };
+    const peer = { ...small, workload: { ...workload, paths: pathsOf(KEYS) } };
+    const rates = await compareRates(`cost of a ${what} at a million keys`, large.url, peer, workload);
+    figures.push({ ...rates, value: 1 / rates.value, target: { atMost: 1.5 } });
+  }
+  return figures;
+}
+
+/** A bulk load makes Redis rewrite its log in the background, on a core that the measurement needs. */
+async function untilRewritten({ url }: LocalRedis): Promise<void> {
+  const persistence = () => withConnection(url, (client) => client.info("persistence"));
+  await eventually(async () => !/aof_rewrite_(in_progress|scheduled):1/.test(await persistence()), 120_000);
+}
