@@ -49,7 +49,8 @@ export async function readPage(
     const wanted = page.filtered ? STEP_ROWS : Math.min(limit - count + 1, STEP_ROWS);
     const { head, rows, remaining } = await reader.entries(range, memberOf(range.scope, range.prefix), cursor, wanted);
     page.index ||= head.position;
-    const visible = readable(rows, range, await rightsAt(head));
+    const rights = await rightsAt(head);
+    const visible = readable(rows, range, rights);
     page.filtered ||= visible.length < rows.length;
     for (const { entry } of visible) {
       const name = foldName(entry.key, range.prefix, separator);
@@ -62,7 +63,7 @@ export async function readPage(
       bytes += Buffer.byteLength(name) + entry.value.length + RESULT_OVERHEAD_BYTES;
     }
     const end = rows.at(-1);
-    if (remaining === 0 || end === undefined) return page;
+    if (remaining === 0 || end === undefined || rights.hidesTree(range.scope, range.prefix)) return page;
     cursor = foldName(end.entry.key, range.prefix, separator) === last ? cursorAfter(last) : end;
   }
 }

@@ -100,7 +100,7 @@ class Feed {
         yield { reset: true, entries: [], deletedKeys: [] };
       }
       yield* partsOf(readable(rows, this.range, rights));
-      after = remaining > 0 ? rows.at(-1) : undefined;
+      after = remaining > 0 && !rights.hidesTree(this.range.scope, this.range.prefix) ? rows.at(-1) : undefined;
     } while (after);
   }
 

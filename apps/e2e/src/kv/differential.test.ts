@@ -236,6 +236,8 @@ test.each([
   ["PUT /session/create", { Node: "elsewhere" }, [/^200/, /^500/]],
   ["PUT /acl/policy", { Name: "not a name" }, [/^400/, /^500/]],
   ["GET /acl/token/00000000-0000-0000-0000-000000000002", undefined, [/^200 (?!.*SecretID)/, /^200 .*SecretID/]],
+  ["PUT /acl/policy", { Name: "typo", Rules: rule("kye", "a", "deny") }, [/^400/, /^200/]],
+  ["PUT /acl/token", { ServiceIdentities: [{ ServiceName: "web" }] }, [/^200 (?!.*"web")/, /^200 .*"web"/]],
   ["GET /catalog/services", undefined, [/^501/, /^200/]],
 ])("difference %#", async (line, body, expected) => {
   const answers = (await servers()).apis.map(async (api) => {

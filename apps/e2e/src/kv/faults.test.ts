@@ -108,11 +108,8 @@ test("when Redis comes back without its last writes, watchers hear of it and no 
   expect((await a.entry("config/x")).ModifyIndex).toBeGreaterThan(lost);
   expect(await a.ok(`PUT /kv/config/x?cas=${lost}`, "stale")).toBe(false);
 
-  const resumed = world.replicas[0]
-    .admin(KvService)
-    .watch({ afterIndex: BigInt(lost) })
-    [Symbol.asyncIterator]();
-  expect((await resumed.next()).value.reset).toBe(true);
+  const resumed = world.replicas[0].admin(KvService).watch({ afterIndex: BigInt(lost) });
+  expect((await resumed[Symbol.asyncIterator]().next()).value.reset).toBe(true);
 
   // No connection breaks this time.
   const flushed = await block(world.replicas[1], b, "/kv/config/x");

@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import { bearerToken } from "@hexad/auth";
 import { reasonOf } from "@hexad/errors";
+import { batched } from "@hexad/redis";
 import type { Caller } from "@hexad/server";
 import { LRUCache } from "lru-cache";
 import { keptChanging, tokenNotFound } from "../errors.ts";
@@ -102,14 +103,28 @@ export class Identities {
     return write(await this.current(identity));
   }
 
+  /** After a change to the ACLs all of a token's calls come at once, and share one read. */
+  private readonly readTogether = batched(async (digests: string[]) => {
+    const distinct = [...new Set(digests)];
+    const identities = await Promise.all(distinct.map((digest) => this.read(digest)));
+    const byDigest = new Map(distinct.map((digest, i) => [digest, identities[i]]));
+    return digests.map((digest) => byDigest.get(digest));
+  });
+
   private async load(digest: string): Promise<Identity> {
+    const identity = await this.readTogether(digest);
+    if (identity === undefined) throw tokenNotFound();
+    return identity;
+  }
+
+  private async read(digest: string): Promise<Identity | undefined> {
     const { epoch, policies, ...found } = await this.store.credential(
       digest === "" ? { accessorId: ANONYMOUS_TOKEN.accessorId } : { digest },
     );
     const token = found.token ?? (digest === "" ? ANONYMOUS_TOKEN : undefined);
     if (token === undefined || hasExpired(token)) {
       this.known.delete(digest);
-      throw tokenNotFound();
+      return undefined;
     }
     const identity = this.identify(token, policies, epoch);
     this.known.set(digest, identity);

@@ -58,6 +58,14 @@ test("a tree is writable only if no rule inside it says less", () => {
   ]);
 });
 
+test("a tree is hidden only if no rule inside it says more", () => {
+  const rights = rightsOf(
+    `key_prefix "a/" { policy = "read" } key_prefix "a/x" { policy = "deny" } key "b/1" { policy = "list" }`,
+  );
+  const prefixes = ["", "a/", "a/x", "a/y", "b", "b/1", "b/2", "c"];
+  expect(prefixes.filter((prefix) => rights.hidesTree(DEFAULT_SCOPE, prefix))).toEqual(["a/x", "b/2", "c"]);
+});
+
 test.each([
   ["default", "default", "write"],
   ["default", "other", "read"],

@@ -25,7 +25,12 @@ export class Rights {
 
   /** Whether every key that could start with the prefix is allowed. */
   allowsTree(need: Need, scope: Scope, prefix: string): boolean {
-    return this.table("key", scope).allowsTree(need, prefix);
+    return this.table("key", scope).wholeTree(prefix, (level) => grants(level, need));
+  }
+
+  /** Whether no key that could start with the prefix may be read, so that looking for one is pointless. */
+  hidesTree(scope: Scope, prefix: string): boolean {
+    return this.table("key", scope).wholeTree(prefix, (level) => level === "deny");
   }
 
   require(need: Need, resource: Resource, scope: Scope, subject = ""): void {
@@ -74,10 +79,11 @@ class RuleTable {
     return grants(this.exact.get(subject) ?? this.prefixes.longestPrefixOf(subject) ?? this.otherwise, need);
   }
 
-  allowsTree(need: Need, prefix: string): boolean {
+  /** Whether the level of everything that could start with the prefix passes a test. */
+  wholeTree(prefix: string, test: (level: Level) => boolean): boolean {
     const carvesOut = ({ subject: { name, prefix: isPrefix } }: Rule) =>
-      name.startsWith(prefix) && !grants((isPrefix ? this.prefixes : this.exact).get(name) ?? "deny", need);
-    return grants(this.prefixes.longestPrefixOf(prefix) ?? this.otherwise, need) && !this.rules.some(carvesOut);
+      name.startsWith(prefix) && !test((isPrefix ? this.prefixes : this.exact).get(name) ?? this.otherwise);
+    return test(this.prefixes.longestPrefixOf(prefix) ?? this.otherwise) && !this.rules.some(carvesOut);
   }
 }
 

@@ -47,23 +47,29 @@ export function unpackRows([members, metas, values]: PackedRows, nameScopes = fa
     .map((member, i) => {
       const [created = "", modified, locks = "", flags = "", size, session = ""] = metaLines[i]?.split(" ") ?? [];
       if (modified === undefined) return { member, index: Number(created), entry: undefined };
+      const index = Number(modified);
       const place = splitMember(member);
       const { namespace, partition } = nameScopes ? place : shownScope(place);
       // A whole message, which the layers above pass on without copying it.
       const entry: Entry = {
         $typeName: "hexad.kv.v1.Entry",
-        lockIndex: BigInt(locks),
+        lockIndex: bigintOf(locks),
         key: place.key,
-        flags: BigInt(flags),
+        flags: bigintOf(flags),
         value: values.length === 0 ? NO_VALUE : values.subarray(offset, (offset += Number(size))),
         session,
         namespace,
         partition,
-        createIndex: BigInt(created),
-        modifyIndex: BigInt(modified),
+        createIndex: BigInt(Number(created)),
+        modifyIndex: BigInt(index),
       };
-      return { member, index: Number(modified), entry };
+      return { member, index, entry };
     });
+}
+
+/** Parsing a BigInt is slow, and nearly all of these are zero. */
+function bigintOf(digits: string): bigint {
+  return digits === "0" ? 0n : BigInt(digits);
 }
 
 /** The index of something that has neither entries nor tombstones: no deletion that was forgotten lies above it. */
