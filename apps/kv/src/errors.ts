@@ -133,3 +133,7 @@ export function shuttingDown(): ConnectError {
 export function routeNotImplemented(): ConnectError {
   return apiError(Code.Unimplemented, "ROUTE_NOT_IMPLEMENTED", "This server does not have this part of Consul's API");
 }
+
+export function wrongBasePath(): ConnectError {
+  return apiError(Code.InvalidArgument, "WRONG_BASE_PATH", "The paths of keys start with /v1/kv/; check the base URL");
+}

@@ -25,8 +25,9 @@ const API = ["kv", "txn", "session/", "acl/", "namespace", "partition", "agent/"
 export const kv: HexadService<typeof schema> = {
   name: "kv",
   summary: "Consul's key/value store, sessions and ACLs",
-  // The last catches a base URL that ends in a slash, whose 404 would call every key absent.
-  prefixes: [...API.map((part) => `/v1/${part}`), "//v1/kv"],
+  prefixes: API.map((part) => `/v1/${part}`),
+  // With a wrong base URL, a 404 would call every key absent.
+  strayPaths: /^\/+kv\/|\/v1\/+kv\//,
   settings: schema,
   dev: devSetup,
 

@@ -85,6 +85,10 @@ describe("the wire", () => {
     expect(await (await server()).request(path)).toMatchObject({ status: 301, headers: { location } });
   });
 
+  test.each(["/kv/a", "/v1/v1/kv/a", "/consul/v1/kv/a"])("GET %s is an error, and not an absent key", async (path) => {
+    expect((await (await server()).request(path)).status).toBe(400);
+  });
+
   test("a body is stored as sent whatever its headers say, and a raw answer cannot run in a browser", async () => {
     const [api, packed] = [await admin(), gzipSync("<script>")];
     await api.send("PUT /kv/packed", packed, { "content-encoding": "gzip", "content-type": "application/json" });

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { Code, type ConnectError } from "@connectrpc/connect";
 import { reasonOf } from "@hexad/errors";
 import { type RestReply, type RestRequest, textReply } from "@hexad/transcoder";
-import { keyNotClean, routeNotImplemented } from "../errors.ts";
+import { keyNotClean, routeNotImplemented, wrongBasePath } from "../errors.ts";
 
 /** Where Consul's status is not the standard one for the code. */
 const STATUS_BY_REASON = new Map<string | undefined, number>([
@@ -30,7 +30,8 @@ export function errorReply(error: ConnectError, status: number, request: RestReq
 }
 
 export function unmatched({ path }: RestRequest): ConnectError {
-  return path.startsWith("//") ? keyNotClean() : routeNotImplemented();
+  if (/^\/+v1\/+kv\//.test(path)) return keyNotClean();
+  return /^\/kv\/|.\/v1\/+kv\//.test(path) ? wrongBasePath() : routeNotImplemented();
 }
 
 /** It works on the path as sent, and unescapes only what decides the segments. */
