@@ -50,11 +50,13 @@ function pathOf({ segments, variables, verb }: Template): { path: string; names:
   return { path: `/${parts.join("/")}${verb && `:${verb}`}`, names };
 }
 
-function parametersOf({ rule, fields }: Route, dialect: Dialect): object[] {
+function parametersOf({ rule, own, fields }: Route, dialect: Dialect): object[] {
   const inQuery = rule.body === "*" ? [] : fields.parameters().filter(({ field }) => field !== rule.body);
   const credentials = Object.keys(dialect.parameters?.asHeaders ?? {});
   return [
     ...inQuery.map((text) => ({ name: text.name, in: "query", required: text.required, schema: textSchema(text) })),
+    ...Object.entries(own?.bind?.parameters ?? {}).map(([name, schema]) => ({ name, in: "query", schema })),
+    ...(own?.bind?.headers ?? []).map((name) => ({ name, in: "header", schema: { type: "string" } })),
     ...credentials.map((name) => ({ name, in: "query", schema: { type: "string" } })),
     ...fields.headers().map((text) => ({ name: text.name, in: "header", schema: textSchema(text) })),
   ];

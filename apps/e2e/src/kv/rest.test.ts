@@ -120,6 +120,17 @@ describe("the wire", () => {
     expect(await api.ok(`GET /session/info/${ID}`)).toMatchObject([{ LockDelay: nanos, Node: "hexad", TTL: "0s" }]);
   });
 
+  test("OpenAPI has Consul's parameters, and not the fields of the RPC", async () => {
+    const { paths } = (await (await server()).request("/openapi.json")).json();
+    const inQuery = paths["/v1/kv/{key}"].delete.parameters.filter((parameter) => parameter.in === "query");
+    expect(
+      inQuery
+        .map(({ name }) => name)
+        .sort()
+        .join(" "),
+    ).toBe("cas dc ns partition pretty recurse return-index token");
+  });
+
   test("logs and metrics hold no key, value or secret", async () => {
     const [hexad, user] = [await server(), await (await admin()).user(rule("key_prefix", "", "write"))];
     await user.put(`private-key?token=${user.token}`, "private-value");

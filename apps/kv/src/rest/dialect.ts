@@ -19,16 +19,15 @@ import { blocking, deleting, isOn, putting, reading, scoped, transacting } from 
 import { pretty } from "./pretty.ts";
 import { jsonHeaders, readReply, transactionReply, withIndex, writeReply } from "./replies.ts";
 
-const OBJECT = { type: "object" };
-const LIST = { type: "array", items: OBJECT };
+const LIST = { type: "array", items: { type: "object" } };
 const BOOLEAN = { type: "boolean" };
 
 const asJson = (schema: JsonSchema) => ({ contentType: "application/json", schema });
 
-const indexed = (schema: JsonSchema) => ({
-  ...asJson(schema),
+const indexed = {
+  contentType: "application/json",
   reply: (output: { index: bigint }, context: { stock(): RestReply }) => withIndex(context.stock(), output),
-});
+};
 
 const sayingTrue = {
   ...asJson(BOOLEAN),
@@ -107,7 +106,7 @@ const methods: MethodDialect[] = [
       reply: (_, context) => ({ status: 200, headers: jsonHeaders(), body: `[${String(context.stock().body)}]` }),
     },
   }),
-  methodDialect(sessions.listSessions, { bind: blocking, render: indexed(LIST) }),
+  methodDialect(sessions.listSessions, { bind: blocking, render: indexed }),
 
   // JSON escapes can double the rules.
   ...[acl.createPolicy, acl.updatePolicy].map((method) =>
@@ -116,14 +115,14 @@ const methods: MethodDialect[] = [
   methodDialect(acl.listPolicies, {
     bind: scoped,
     variants: [{ applies: always, json: listedPolicies }],
-    render: indexed(LIST),
+    render: indexed,
   }),
   methodDialect(acl.listTokens, {
     sources: { policyId: { parameters: ["policy"] } },
     bind: scoped,
-    render: indexed(LIST),
+    render: indexed,
   }),
-  methodDialect(acl.getOwnToken, { render: indexed(OBJECT) }),
+  methodDialect(acl.getOwnToken, { render: indexed }),
 
   ...plain([
     acl.createToken,
@@ -133,8 +132,17 @@ const methods: MethodDialect[] = [
     scopes.createPartition,
     scopes.updatePartition,
   ]),
-  ...plain([acl.getPolicy, acl.getToken, scopes.getNamespace, scopes.getPartition], indexed(OBJECT)),
-  ...plain([scopes.listNamespaces, scopes.listPartitions], indexed(LIST)),
+  ...plain(
+    [
+      acl.getPolicy,
+      acl.getToken,
+      scopes.getNamespace,
+      scopes.getPartition,
+      scopes.listNamespaces,
+      scopes.listPartitions,
+    ],
+    indexed,
+  ),
   ...plain(
     [sessions.destroySession, acl.deletePolicy, acl.deleteToken, scopes.deleteNamespace, scopes.deletePartition],
     sayingTrue,
