@@ -2,12 +2,14 @@ import { type ReadRequest, type ReadResponse, Selection } from "@hexad/contracts
 import { invalidArgument } from "@hexad/errors";
 import type { Call } from "@hexad/server";
 import { type Identities, type Identity, rightsIn } from "./acl/identities.ts";
+import type { Rights } from "./acl/rights.ts";
 import type { Datacenter, Datacenters } from "./datacenters.ts";
 import { conflictingFlags } from "./errors.ts";
 import { checkKey, checkPrefix, checkText } from "./keys.ts";
 import { type Listing, listingOf } from "./listing.ts";
 import { readPage } from "./pages.ts";
 import { resolveScope } from "./scope.ts";
+import { spansScopes } from "./store/entry-reader.ts";
 import { memberOf } from "./store/layout.ts";
 import { emptyIndex, type Head } from "./store/rows.ts";
 import { indexOf } from "./store/snapshots.ts";
@@ -70,11 +72,20 @@ export class Reads {
       const page = await readPage(datacenter.reader, range, { limit, after, separator }, rightsAt);
       return response(page, page.index, call, page.nextAfter);
     }
+    // Who may see none of it neither makes us load it, nor learns its index. One name settles the filtered header.
+    const hides = (rights: Rights) =>
+      (call.caller.anonymous || !spansScopes(range)) && rights.hidesTree(range.scope, prefix);
+    const start = memberOf(range.scope, prefix);
     const read = async () => {
+      if (hides(rightsIn(call.caller, datacenter))) {
+        const { head, rows } = await datacenter.reader.entries({ ...range, withValues: false }, start, undefined, 1);
+        const rights = await rightsAt(head);
+        if (hides(rights)) return { index: emptyIndex(head), rows, rights };
+      }
       const snapshot = await datacenter.snapshots.take(range);
       return { index: indexOf(snapshot), rows: snapshot.rows, rights: await rightsAt(snapshot.head) };
     };
-    const target = { member: memberOf(range.scope, prefix), tree: true };
+    const target = { member: start, tree: true };
     const { index, rows, rights } = await this.room.read({ datacenter, target, blocking, call, read });
     return response(listingOf(rows, range, rights, separator), index, call);
   }

@@ -80,7 +80,10 @@ export async function transact(
   const { failures, index, results } = await datacenter.writer.transact(
     operations.map((operation) => ({
       ...operation,
-      verb: VERB_NAMES.get(operation.verb) ?? "unknown",
+      verb:
+        operation.verb === Verb.GET_TREE && rights.hidesTree(operation.scope, operation.key)
+          ? "skip"
+          : (VERB_NAMES.get(operation.verb) ?? "unknown"),
       member: memberOf(operation.scope, operation.key),
     })),
   );

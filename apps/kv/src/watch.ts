@@ -72,7 +72,8 @@ class Feed {
         yield* this.everyKey();
         begun = true;
       }
-      const step = await this.datacenter.reader.changes(this.range, this.index);
+      const withValues = !this.rights?.hidesTree(this.range.scope, this.range.prefix);
+      const step = await this.datacenter.reader.changes({ ...this.range, withValues }, this.index);
       const rows = step && (await this.visible(step));
       this.index = rows ? step.reached : 0;
       if (rows === undefined) continue;

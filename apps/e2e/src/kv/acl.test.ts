@@ -49,6 +49,27 @@ describe("tokens and policies", () => {
     expect(statuses.sort()).toEqual([...Array(10).fill(200), ...Array(10).fill(409)]);
   });
 
+  test("a legacy token's rules are refused, not dropped", async () => {
+    expect(await (await admin()).status("PUT /acl/token", { Type: "client", Rules: rule("key", "a", "deny") })).toBe(
+      400,
+    );
+  });
+
+  test("a prefix that the caller may not see is not loaded, and shows no index", async () => {
+    await using hexad = await startServe(["kv"], { HEXAD_KV_MAX_LIST_KEYS: "1" });
+    const api = Api.of(hexad);
+    await api.fill(["secret/a", "secret/b"]);
+    const [user, anonymous] = [await api.user(rule("key", "other", "read")), api.as(undefined)];
+    expect(await api.status("GET /kv/secret/?recurse")).toBe(413);
+    expect(await user.send("GET /kv/secret/?recurse")).toMatchObject({
+      status: 404,
+      index: 1,
+      headers: { "x-store-results-filtered-by-acls": "true" },
+    });
+    expect(await anonymous.send("GET /kv/secret/?keys&ns=*")).toMatchObject({ status: 404, index: 1 });
+    expect((await anonymous.txn([{ Verb: "get-tree", Key: "secret/" }])).json().Results).toEqual([]);
+  });
+
   test("a renamed policy frees its old name, and its tokens show the new one", async () => {
     const api = await admin();
     const user = await api.user(ALL_KEYS);

@@ -162,6 +162,17 @@ test("a full Redis refuses whole writes, and still reads and deletes", async () 
   expect(await api.ok("GET /kv/full/?keys")).toEqual(["full/b"]);
 });
 
+test("a full Redis still forgets old history, also while a session has a TTL", async () => {
+  await using world = await cluster({ HEXAD_KV_HISTORY_SECONDS: "1" });
+  const [api] = world.apis;
+  await api.session({ TTL: "60s" });
+  await api.fill(["p/kept", "p/deleted"]);
+  const { index } = await api.send("GET /kv/p/?keys");
+  await world.command("CONFIG", "SET", "maxmemory", "1");
+  await api.ok("DELETE /kv/p/deleted");
+  await eventually(async () => (await api.send("GET /kv/p/?keys")).index === index);
+});
+
 test("with HEXAD_KV_WAIT_REPLICAS a write is acknowledged only once a Redis replica has it", async () => {
   await using world = await cluster({ HEXAD_KV_WAIT_REPLICAS: "1" });
   const [api] = world.apis;

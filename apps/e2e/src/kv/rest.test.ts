@@ -159,7 +159,7 @@ test("ending a session frees, under one index, only the keys that it still holds
     { Verb: "set", Key: `${prefix}replaced` },
   ]);
   const { answer } = await block(await server(), api, `/session/info/${session}`);
-  await api.ok(`PUT /session/destroy/${session}`);
+  await api.ok(`PUT /session/destroy/${session.toUpperCase()}`);
 
   const { index, text } = await answer;
   expect([text, await api.ok(`GET /kv/${prefix}?keys`)]).toEqual(["[]", [`${prefix}released`, `${prefix}replaced`]]);
@@ -242,6 +242,14 @@ describe("large prefixes", () => {
     expect(await api.ok(`DELETE /kv/${prefix}?recurse`)).toBe(true);
     expect(await api.status(`GET /kv/${prefix}?keys`)).toBe(404);
   });
+});
+
+test("a transaction cannot go through a tree again and again", async () => {
+  await using hexad = await startServe(["kv"], { HEXAD_KV_MAX_DELETE_KEYS: "400" });
+  const api = Api.of(hexad);
+  await api.fill(Array.from({ length: 200 }, (_, i) => `t/${i}`));
+  expect((await api.txn(Array(64).fill({ Verb: "delete-tree", Key: "t/" }))).status).toBe(413);
+  expect(await api.ok("GET /kv/t/?keys")).toHaveLength(200);
 });
 
 test("each configured limit holds at its value and refuses one more", async () => {

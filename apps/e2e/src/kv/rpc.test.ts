@@ -5,7 +5,7 @@ import { Behavior, SessionService } from "@hexad/contracts/hexad/kv/v1/sessions_
 import { eventually, rpcProtocols, startServe, testRedisEnv } from "@hexad/testing";
 import { shared } from "@hexad/testing/vitest";
 import { describe, expect, test } from "vitest";
-import { Api, newPrefix, rule, untilWaiting } from "./api.ts";
+import { Api, block, newPrefix, rule, untilWaiting } from "./api.ts";
 
 const server = shared(() => startServe(["kv"], testRedisEnv()));
 const other = shared(async () => (await server()).replica(["kv"]));
@@ -129,6 +129,21 @@ describe("Watch", () => {
     await api.ok(`DELETE /acl/token/${user.accessor}`);
     await api.put(shut, "after revocation");
     await expect(watch.batch()).rejects.toHaveReason("ACL_NOT_FOUND");
+  });
+
+  test("a delete too large to list resets the watches on it, wakes its queries, and passes by the others", async () => {
+    const [api, hexad, large, small] = [await admin(), await server(), newPrefix(), newPrefix()];
+    await api.fill([`${large}kept`, `${small}a`, ...Array.from({ length: 1001 }, (_, i) => `${large}gone/${i}`)]);
+    using inside = mirror(hexad.admin(KvService), { prefix: large });
+    using beside = mirror(hexad.admin(KvService), { prefix: small });
+    await Promise.all([inside.batch(), beside.batch(), api.ok(`GET /kv/${large}?keys`)]);
+    const { answer } = await block(hexad, api, `/kv/${large}gone/7`, 3);
+
+    await api.ok(`DELETE /kv/${large}gone/?recurse`);
+    await api.put(`${small}b`);
+    expect(await inside.batch()).toMatchObject({ reset: true, changed: [`${large}kept`] });
+    expect(await beside.batch()).toMatchObject({ reset: false, changed: [`${small}b`] });
+    expect([(await answer).status, await api.ok(`GET /kv/${large}?keys`)]).toEqual([404, [`${large}kept`]]);
   });
 
   test("old deletions are forgotten: a watch from before them starts again, and a prefix's index falls", async () => {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { DEFAULT_SCOPE } from "../scope.ts";
 import { Rights } from "./rights.ts";
-import { parseRules } from "./rules.ts";
+import { MANAGEMENT_RULES, parseRules } from "./rules.ts";
 
 const rightsOf = (text, home = DEFAULT_SCOPE) => new Rights("", parseRules(text, home), false);
 const all = (level) => `key_prefix "" { policy = "${level}" }`;
@@ -70,17 +70,27 @@ test.each([
   ["default", "default", "write"],
   ["default", "other", "read"],
   ["default", "team-a", "write"],
-  ["default", "team-prod", "none"],
+  ["default", "team-prod", "write"],
   ["east", "default", "read"],
   ["east", "other", "none"],
   ["west", "default", "none"],
-])("in partition %s, namespace %s, the closest block gives %s", (partition, namespace, expected) => {
+])("in partition %s, namespace %s, the blocks that reach it give %s", (partition, namespace, expected) => {
   const rights = rightsOf(`${all("write")}
     namespace_prefix "" { ${all("read")} }
     namespace_prefix "team-" { ${all("write")} }
     namespace "team-prod" { key "other" { policy = "read" } }
     partition "east" { ${all("read")} }`);
   expect(levelOf(rights, "a", { partition, namespace })).toBe(expected);
+});
+
+test("a rule adds to those of wider blocks, and cancels neither their grants nor their denials", () => {
+  const manager = rightsOf(
+    `${MANAGEMENT_RULES} key_prefix "app/" { policy = "read" } namespace "team" { acl = "read" }`,
+  );
+  expect(["app/a", "other"].map((key) => levelOf(manager, key))).toEqual(["read", "write"]);
+  expect(manager.allows("write", "acl", DEFAULT_SCOPE)).toBe(true);
+  const reader = rightsOf(`namespace_prefix "" { key_prefix "secret/" { policy = "deny" } } ${all("read")}`);
+  expect(["secret/a", "other"].map((key) => levelOf(reader, key))).toEqual(["none", "read"]);
 });
 
 test("a policy outside the default partition reaches its own namespaces and no other partition", () => {

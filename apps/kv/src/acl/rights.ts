@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { permissionDenied } from "../errors.ts";
 import { PrefixMap } from "../prefix-map.ts";
-import type { Scope } from "../scope.ts";
+import { EVERY_NAMESPACE, type Scope } from "../scope.ts";
 import { type Level, LEVELS, type Resource, type Rule, type Selector } from "./rules.ts";
 
 export type Need = "read" | "write";
@@ -30,6 +30,9 @@ export class Rights {
 
   /** Whether no key that could start with the prefix may be read, so that looking for one is pointless. */
   hidesTree(scope: Scope, prefix: string): boolean {
+    if (scope.namespace === EVERY_NAMESPACE) {
+      return !this.allowByDefault && this.rules.every(({ resource, level }) => resource !== "key" || level === "deny");
+    }
     return this.table("key", scope).wholeTree(prefix, (level) => level === "deny");
   }
 
@@ -41,8 +44,12 @@ export class Rights {
     const id = `${resource} ${scope.partition} ${scope.namespace}`;
     let table = this.tables.get(id);
     if (table === undefined) {
-      const all = this.rules.filter((rule) => rule.resource === resource);
-      const rules = closest(closest(all, "partition", scope.partition), "namespace", scope.namespace);
+      const rules = this.rules.filter(
+        (rule) =>
+          rule.resource === resource &&
+          selects(rule.partition, scope.partition) &&
+          selects(rule.namespace, scope.namespace),
+      );
       table = new RuleTable(rules, this.allowByDefault && resource !== "acl" ? "write" : "deny");
       this.tables.set(id, table);
     }
@@ -50,15 +57,8 @@ export class Rights {
   }
 }
 
-/** Of the rules that reach a partition or namespace, those that name it most closely. */
-function closest(rules: Rule[], part: keyof Scope, name: string): Rule[] {
-  const best = rules.reduce((most, rule) => Math.max(most, closeness(rule[part], name)), 0);
-  return rules.filter((rule) => closeness(rule[part], name) === best);
-}
-
-function closeness(selector: Selector, name: string): number {
-  if (!selector.prefix) return selector.name === name ? Infinity : -1;
-  return name.startsWith(selector.name) ? selector.name.length : -1;
+function selects(selector: Selector, name: string): boolean {
+  return selector.prefix ? name.startsWith(selector.name) : name === selector.name;
 }
 
 /** The rules for one resource in one scope. An exact rule beats the longest prefix. */

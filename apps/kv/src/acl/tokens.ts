@@ -125,6 +125,7 @@ export class Tokens {
   /** A token has only policies of its own namespace, so who manages one namespace cannot reach past it. */
   private async contentOf(given: Token, home: Scope) {
     if (given.roles.length > 0) throw invalidArgument("Roles", "are not supported; link their policies to the token");
+    if (given.rules !== "") throw invalidArgument("Rules", "are not supported on a token; put them in a policy");
     if (given.policies.length > MAX_POLICIES) throw invalidArgument("Policies", `must be at most ${MAX_POLICIES}`);
     const linked = new Map<string, StoredPolicy>();
     for (const { id, name } of given.policies) {

@@ -101,6 +101,7 @@ export const json: JsonStyle = {
       secretId: { name: "SecretID", ...ifSet },
       policies: ifSet,
       roles: never,
+      rules: never,
       expirationTtl: { name: "ExpirationTTL", format: goDuration("ExpirationTTL"), ...never },
       expirationTime: { format: goTime, ...ifSet },
       createTime: { format: goTime },

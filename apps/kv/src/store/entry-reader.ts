@@ -84,7 +84,7 @@ export class EntryReader {
 
   /**
    * The next keys of the range that changed after an index, as they are now. Once `reached` is the head's position,
-   * all have been seen. Undefined: the history does not go on from that index.
+   * all have been seen. Undefined: the history does not go on from that index, or has a change too large to list.
    */
   async changes(range: Range, afterIndex: number, maxRecords = STEP_ROWS) {
     const args = [afterIndex, scopePrefix(range.scope), range.prefix, maxRecords, range.withValues ? STEP_BYTES : 0];

@@ -4,6 +4,7 @@ import type { Confirm } from "./durability.ts";
 import { datacenterKeys } from "./layout.ts";
 import datacenterLua from "./lua/datacenter.lua";
 import draftLua from "./lua/draft.lua";
+import expireSessionsLua from "./lua/expire-sessions.lua";
 import purgeLua from "./lua/purge.lua";
 import sessionsLua from "./lua/sessions.lua";
 import sweepLua from "./lua/sweep.lua";
@@ -16,6 +17,7 @@ type Reply =
 
 const transact = defineScript<Reply[]>(datacenterLua, draftLua, sessionsLua, verbsLua, transactLua);
 const sweep = defineScript<number>(datacenterLua, draftLua, sessionsLua, sweepLua);
+const expireSessions = defineScript<number>(datacenterLua, draftLua, sessionsLua, expireSessionsLua);
 const purge = defineScript<number>(datacenterLua, draftLua, sessionsLua, purgeLua);
 
 /** A transaction reads in one script, which nothing can interrupt. */
@@ -86,7 +88,11 @@ export class EntryWriter {
 
   /** Ends overdue sessions and drops old history. Returns whether there is more to do. */
   async sweep(historyMs: number): Promise<boolean> {
-    return (await this.redis.run(sweep, this.keys, [historyMs])) > 0;
+    const more = await Promise.all([
+      this.redis.run(sweep, this.keys, [historyMs]),
+      this.redis.run(expireSessions, this.keys),
+    ]);
+    return more.includes(1);
   }
 
   /** Removes a part of what deleted scopes hold. Returns whether there may be more. */

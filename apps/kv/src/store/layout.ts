@@ -18,7 +18,7 @@ const DATACENTER_KEYS = [
   "tombstones",
   /** Sorted set: the same, scored by the index of their deletion. */
   "deleted-at",
-  /** Stream: for each index, the one before it and the members that changed. */
+  /** Stream: for each index, the one before it and the `members` that changed or, past 1,000, the prefix that all are `under`. */
   "changes",
   /** Hash: scope and id → `index json`. */
   "sessions",

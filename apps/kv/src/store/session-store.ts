@@ -57,7 +57,7 @@ export class SessionStore {
   readonly all = sharedRead(() => this.read([]));
 
   one(scope: Scope, id: string): Promise<SessionList> {
-    return this.read([memberOf(scope, id)]);
+    return this.read([memberOf(scope, id.toLowerCase())]);
   }
 
   async create(terms: SessionTerms): Promise<StoredSession> {

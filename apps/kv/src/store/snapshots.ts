@@ -21,6 +21,8 @@ export interface Snapshot {
   deletedAt: number;
   /** Of keys and values. */
   bytes: number;
+  /** The same when it was first read. Any row from then may still keep those replies alive. */
+  firstBytes: number;
 }
 
 export interface SnapshotLimits {
@@ -41,7 +43,8 @@ export function indexOf({ head, modifiedAt, deletedAt }: Snapshot): number {
 export class Snapshots {
   private readonly remembered = new LRUCache<string, Snapshot>({
     maxSize: CACHE_BYTES,
-    sizeCalculation: ({ rows, bytes }, id) => id.length + bytes + (rows.length + 2) * ROW_OVERHEAD_BYTES,
+    sizeCalculation: ({ rows, bytes, firstBytes }, id) =>
+      id.length + Math.max(bytes, firstBytes) + (rows.length + 2) * ROW_OVERHEAD_BYTES,
   });
   private readonly reads = new Map<string, { read: () => Promise<Snapshot>; callers: number }>();
 
@@ -75,14 +78,14 @@ export class Snapshots {
       ? await this.reader.starts(range)
       : { head: undefined, starts: [memberOf(range.scope, range.prefix)] };
     const heads = head ? [head] : [];
-    const found = { rows: [] as LiveRow[], modifiedAt: 0, deletedAt: 0, bytes: 0 };
+    const found = { rows: [] as LiveRow[], modifiedAt: 0, deletedAt: 0, bytes: 0, firstBytes: 0 };
 
     const readEntries = async (start: string) => {
       for (let after: Cursor | undefined, more = true; more; after = found.rows.at(-1)) {
         const step = await this.reader.entries(range, start, after);
         heads.push(step.head);
         found.rows.push(...step.rows);
-        found.bytes += bytesOf(step.rows);
+        found.firstBytes = found.bytes += bytesOf(step.rows);
         found.modifiedAt = highestIndex(step.rows, found.modifiedAt);
         this.checkSize(found.rows.length + step.remaining, found.bytes);
         more = step.remaining > 0;
@@ -142,14 +145,15 @@ function withChanges(old: Snapshot, changed: Map<string, Row>): Omit<Snapshot, "
   const changes = [...changed.values()];
   for (const row of changes.filter(isLive).sort((a, b) => byBytes(a.member, b.member))) {
     keepUpTo(placeOf(row.member, old.rows));
-    rows.push(row);
+    // A copy, or a small value would keep alive the whole reply that it came in.
+    rows.push({ ...row, entry: { ...row.entry, value: new Uint8Array(row.entry.value) } });
   }
   keepUpTo(old.rows.length);
   const deletedAt = highestIndex(
     changes.filter((row) => !isLive(row)),
     old.deletedAt,
   );
-  return { rows, modifiedAt: highestIndex(rows, 0), deletedAt, bytes: bytesOf(rows) };
+  return { rows, modifiedAt: highestIndex(rows, 0), deletedAt, bytes: bytesOf(rows), firstBytes: old.firstBytes };
 }
 
 /** How many of the rows come before a member. */

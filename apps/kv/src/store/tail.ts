@@ -66,9 +66,9 @@ async function follow(connection: Redis, datacenters: Followed[], positions: num
       const records = arrived.get(streams[i] ?? "") ?? [];
       // The main connection was somewhere else before this read began, and no record leads there.
       if (records.length === 0 && expected[i] !== undefined && expected[i] !== positions[i]) return;
-      for (const [id, [, previous, , members = ""]] of records) {
+      for (const [id, [, previous, kind, members = ""]] of records) {
         const index = parseInt(id);
-        if (Number(previous) === positions[i]) waiters.changed(index, members.split("\n"));
+        if (Number(previous) === positions[i] && kind === "members") waiters.changed(index, members.split("\n"));
         else waiters.restarted(index);
         positions[i] = index;
       }

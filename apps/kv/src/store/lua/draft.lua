@@ -83,6 +83,16 @@ local function store(member, entry, before)
   end
 end
 
+local function common_prefix(members)
+  local prefix = members[1]
+  for _, member in ipairs(members) do
+    while not starts_with(member, prefix) do
+      prefix = prefix:sub(1, -2)
+    end
+  end
+  return prefix
+end
+
 -- Writes the draft and its one change record. A full Redis refuses only a script's first write, and never a
 -- deletion, so nothing is left half done and keys can still be deleted.
 local function commit(draft, sessions_changed)
@@ -102,12 +112,14 @@ local function commit(draft, sessions_changed)
   if #deleted > 0 then
     bury(deleted, draft.index)
   end
+  -- Every watch and remembered listing reads every record, so a large one says only where its members are.
+  local under = #draft.members > CHUNK and common_prefix(draft.members)
   if sessions_changed then
     redis.call('HSET', STATE, 'sessions', draft.index)
     draft.members[#draft.members + 1] = 'sessions'
   end
   redis.call('XADD', CHANGES, 'MAXLEN', '~', MAX_CHANGE_RECORDS, draft.index .. '-0',
-    'previous', digits(position), 'members', table.concat(draft.members, '\n'))
+    'previous', digits(position), under and 'under' or 'members', under or table.concat(draft.members, '\n'))
   redis.call('HSET', STATE, 'position', draft.index, 'format', FORMAT)
   position = tonumber(draft.index)
 end

@@ -1,7 +1,7 @@
 -- Reads, as they are now, the next keys that changed after an index.
 -- ARGV: the index, what their scopes start with, what their keys start with, the most records to look at, and the most
 -- bytes of values (0 for no values).
--- Returns the head, the rows and the index reached; or the head alone if the stream does not go on from that index.
+-- Returns the head, the rows and the index reached; or the head alone if the stream cannot tell what changed.
 local reached, scopes, prefix, max_bytes = tonumber(ARGV[1]), ARGV[2], ARGV[3], tonumber(ARGV[5])
 local members, metas, values, places, bytes = {}, {}, {}, {}, 0
 
@@ -22,20 +22,31 @@ local function add(member, index)
   end
 end
 
+local function overlaps(under)
+  local start = scope_of(scopes) and scopes .. prefix or scopes
+  return starts_with(under, start) or starts_with(start, under)
+end
+
 if reached ~= position then
+  local seen = 0
   local records = redis.call('XRANGE', CHANGES, '(' .. ARGV[1] .. '-0', '+', 'COUNT', ARGV[4])
   if #records == 0 or records[1][2][2] ~= ARGV[1] then
     return { head() }
   end
   for _, record in ipairs(records) do
     local index = record[1]:sub(1, -3)
-    for member in record[2][4]:gmatch('[^\n]+') do
+    local kind, changed = record[2][3], record[2][4]
+    if kind == 'under' and overlaps(changed) then
+      return { head() }
+    end
+    for member in (kind == 'members' and changed or ''):gmatch('[^\n]+') do
+      seen = seen + 1
       if starts_with(member, scopes) and starts_with(member, scope_of(member) .. prefix) then
         add(member, index)
       end
     end
     reached = tonumber(index)
-    if #members >= CHUNK or bytes > max_bytes then
+    if #members >= CHUNK or seen >= 10 * CHUNK or bytes > max_bytes then
       break
     end
   end

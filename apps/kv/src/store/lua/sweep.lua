@@ -1,6 +1,5 @@
--- Ends overdue sessions and forgets old history. Any replica may run it at any time.
+-- Forgets old history. Any replica may run it at any time, and so can a full Redis, since it deletes first.
 -- ARGV: for how many milliseconds history is kept. Returns 1 if there is more to do.
-local more = expire_sessions()
 redis.call('ZREMRANGEBYSCORE', DELAYS, '-inf', digits(now_ms))
 
 -- The position is marked once in each period, and what lies before a mark goes one period later.
@@ -17,4 +16,4 @@ if #old > 0 then
   redis.call('ZREM', DELETED_AT, unpack(old))
   redis.call('HSET', STATE, 'reaped', reaped)
 end
-return (more or #old == CHUNK) and 1 or 0
+return #old == CHUNK and 1 or 0

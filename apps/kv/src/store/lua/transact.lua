@@ -38,6 +38,7 @@ local function transact(authorised_at, wants_results, operations)
     deletes_left = tonumber(ARGV[1]),
     rows_left = tonumber(ARGV[2]),
     bytes_left = tonumber(ARGV[3]),
+    scans_left = ARGV[1] + ARGV[2],
   }
   local failures = {}
   for step, op in ipairs(operations) do

@@ -43,7 +43,10 @@ end
 
 -- The members under a prefix as the draft has left them, in no order; or nil if the store has more than `limit`.
 local function tree(txn, prefix, limit)
-  if redis.call('ZLEXCOUNT', ORDER, '[' .. prefix, beyond(prefix)) > limit then
+  local stored = redis.call('ZLEXCOUNT', ORDER, '[' .. prefix, beyond(prefix))
+  -- Keys that the draft has deleted cost as much to pass, however often it is asked for them.
+  txn.scans_left = txn.scans_left - stored
+  if stored > limit or txn.scans_left < 0 then
     return nil
   end
   local draft, members = txn.draft, {}
@@ -164,6 +167,9 @@ verbs['delete-tree'] = function(txn, op)
     stage(txn.draft, member, false)
   end
 end
+
+-- A read whose results the caller may not see.
+function verbs.skip() end
 
 function verbs.unknown()
   return 'UNKNOWN_VERB'
