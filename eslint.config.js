@@ -3,6 +3,7 @@ import nx from "@nx/eslint-plugin";
 import { defineConfig } from "eslint/config";
 import ts from "typescript-eslint";
 
+const nodeGlobals = ["AbortSignal", "Buffer", "console", "performance", "process", "URL"];
 const tests = ["**/*.test.ts", "apps/e2e/**/*.ts"];
 
 function boundaries(alsoAllowed) {
@@ -23,11 +24,11 @@ function boundaries(alsoAllowed) {
 }
 
 export default defineConfig(
-  { ignores: ["**/dist", ".nx", ".hexad", "libs/contracts/src/gen", "**/conformance-suite.mjs"] },
+  { ignores: ["**/dist", ".nx", ".hexad", "libs/contracts/src/gen"] },
   js.configs.recommended,
   {
-    files: ["**/*.js"],
-    languageOptions: { globals: { process: "readonly", console: "readonly", URL: "readonly" } },
+    files: ["**/*.js", "**/*.mjs"],
+    languageOptions: { globals: Object.fromEntries(nodeGlobals.map((name) => [name, "readonly"])) },
   },
   {
     files: ["**/*.ts"],
