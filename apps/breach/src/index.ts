@@ -1,7 +1,8 @@
 import { keyAdminHandlers } from "@hexad/auth";
 import type { HexadService } from "@hexad/cli";
 import { KeyService } from "@hexad/contracts/hexad/breach/v1/keys_pb";
-import { messageOf, reasonOf } from "@hexad/errors";
+import { messageOf } from "@hexad/errors";
+import { isOutage } from "@hexad/redis";
 import { implement } from "@hexad/server";
 import { adminRpcs } from "./admin-rpc.ts";
 import { addCommands } from "./commands.ts";
@@ -33,7 +34,7 @@ export const breach: HexadService<typeof settings> = {
     const catalogs = new CatalogStore(redis);
     await catalogs.current().catch((error: unknown) => {
       // An outage passes, and the service starts without Redis. Data from a later release does not.
-      if (reasonOf(error) !== "STORE_UNAVAILABLE") throw error;
+      if (!isOutage(error)) throw error;
     });
 
     const sweeper = new Sweeper(redis, catalogs, (error) =>

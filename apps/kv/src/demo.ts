@@ -1,7 +1,7 @@
+import { digestOf } from "@hexad/auth";
 import type { CommandContext, DevSetup } from "@hexad/cli";
 import { AclService } from "@hexad/contracts/hexad/kv/v1/acl_pb";
 import { KvService, Selection } from "@hexad/contracts/hexad/kv/v1/kv_pb";
-import { digestOf } from "./acl/identities.ts";
 
 const VALUES = {
   "demo/about": "Demo data. The demo token may read, write and lock the keys under demo/.",

@@ -1,5 +1,5 @@
 import type { HexadService } from "@hexad/cli";
-import { reasonOf } from "@hexad/errors";
+import { isOutage } from "@hexad/redis";
 import { Gauge } from "prom-client";
 import { admission } from "./access.ts";
 import { Identities } from "./acl/identities.ts";
@@ -39,7 +39,7 @@ export const kv: HexadService<typeof schema> = {
     const checks = [refuseEviction(redis), acls.epoch(), ...datacenters.all.map(({ reader }) => reader.head())];
     await Promise.all(checks).catch((error: unknown) => {
       // An outage passes, and the service starts without Redis. Eviction, and data from a later release, do not.
-      if (reasonOf(error) !== "STORE_UNAVAILABLE") throw error;
+      if (!isOutage(error)) throw error;
     });
 
     const identities = new Identities(acls, isAdminToken, settings);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf, reasonOf } from "@hexad/errors";
-import type { Redis } from "@hexad/redis";
+import { messageOf } from "@hexad/errors";
+import { isOutage, type Redis } from "@hexad/redis";
 import type { Tokens } from "./acl/tokens.ts";
 import type { Datacenters } from "./datacenters.ts";
 import type { Scopes } from "./scopes.ts";
@@ -31,7 +31,7 @@ export function startUpkeep({ redis, datacenters, scopes, tokens, historyMs, war
     let last: string | undefined;
     return (error: unknown) => {
       const message = messageOf(error);
-      if (reasonOf(error) !== "STORE_UNAVAILABLE" && message !== last) warn(`${what} failed: ${message}`);
+      if (!isOutage(error) && message !== last) warn(`${what} failed: ${message}`);
       last = message;
     };
   }

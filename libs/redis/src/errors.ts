@@ -1,10 +1,10 @@
 import { Code, type ConnectError } from "@connectrpc/connect";
-import { apiError, messageOf, withHeaders } from "@hexad/errors";
+import { apiError, messageOf, reasonOf, withHeaders } from "@hexad/errors";
 
 /** Replies by which a running Redis says "not now". */
 const PASSING_REFUSAL = /\b(LOADING|BUSY|MASTERDOWN|CLUSTERDOWN|TRYAGAIN|READONLY|NOREPLICAS|MISCONF|OOM)\b/;
 
-export function formatTooNew(format: number | string): ConnectError {
+function formatTooNew(format: number | string): ConnectError {
   return apiError(
     Code.Unavailable,
     "FORMAT_TOO_NEW",
@@ -15,6 +15,11 @@ export function formatTooNew(format: number | string): ConnectError {
 function storeUnavailable(why: string): ConnectError {
   const error = apiError(Code.Unavailable, "STORE_UNAVAILABLE", `Redis ${why}; try again shortly`);
   return withHeaders(error, { "retry-after": "1" });
+}
+
+/** Whether Redis was away or said "not now", which passes by itself. */
+export function isOutage(error: unknown): boolean {
+  return reasonOf(error) === "STORE_UNAVAILABLE";
 }
 
 export function isReply(error: unknown): error is Error {

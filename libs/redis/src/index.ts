@@ -1,6 +1,6 @@
 export { batched, sharedRead } from "./batch.ts";
 export { Redis, type RedisOptions } from "./connection.ts";
-export { formatTooNew } from "./errors.ts";
+export { isOutage } from "./errors.ts";
 export { borrowManagedRedis, type ManagedRedis, runManagedRedis } from "./managed.ts";
 export { defineScript, type Script } from "./script.ts";
 export { redisServerProgram, spawnRedis, waitForRedis, withConnection } from "./server-process.ts";

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
-import { bearerToken } from "@hexad/auth";
+import { bearerToken, digestOf } from "@hexad/auth";
 import { reasonOf } from "@hexad/errors";
 import { batched } from "@hexad/redis";
 import type { Caller } from "@hexad/server";
@@ -32,11 +32,6 @@ export interface Identity extends Caller {
 export function secretOf(headers: IncomingHttpHeaders): string {
   const named = headers["x-store-token"] || headers["x-consul-token"];
   return named ? String(named) : (bearerToken(headers.authorization) ?? ANONYMOUS_SECRET);
-}
-
-/** Secrets are UUIDs, so a fast hash is as safe as a slow one. */
-export function digestOf(secret: string): string {
-  return hash("sha256", secret);
 }
 
 export function hasExpired({ expiresMs }: StoredToken): boolean {

@@ -1,6 +1,7 @@
 import { hash, randomUUID } from "node:crypto";
 import { create } from "@bufbuild/protobuf";
 import { timestampFromMs, timestampMs } from "@bufbuild/protobuf/wkt";
+import { digestOf } from "@hexad/auth";
 import { type Token, TokenSchema } from "@hexad/contracts/hexad/kv/v1/acl_pb";
 import { invalidArgument } from "@hexad/errors";
 import type { Access } from "../access.ts";
@@ -11,7 +12,7 @@ import { resolveScope, sameScope, type Scope, shownScope } from "../scope.ts";
 import { requireScope } from "../scopes.ts";
 import { type AclStore, type Edit, type StoredPolicy, type StoredToken, tokenDeletion } from "../store/acl-store.ts";
 import { ADMIN_TOKEN, BUILT_IN_TOKENS } from "./built-in.ts";
-import { digestOf, hasExpired } from "./identities.ts";
+import { hasExpired } from "./identities.ts";
 import type { Policies } from "./policies.ts";
 
 const MAX_POLICIES = 256;
