@@ -7,7 +7,11 @@ modules:
       ignore: [proto/grpc, proto/hexad/testing]
       ignore_only:
         # Every KeyService takes the same messages.
-        RPC_REQUEST_RESPONSE_UNIQUE: [proto/hexad/breach/v1/keys.proto, proto/hexad/flows/v1/keys.proto]
+        RPC_REQUEST_RESPONSE_UNIQUE:
+          - proto/hexad/breach/v1/keys.proto
+          - proto/hexad/flows/v1/keys.proto
+          - proto/hexad/pagespeed/v1/keys.proto
+          - proto/hexad/tpu/v1/keys.proto
     breaking:
       use: [FILE]
       ignore: [proto/hexad/testing]
