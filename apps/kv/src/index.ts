@@ -1,4 +1,5 @@
 import type { HexadService } from "@hexad/cli";
+import { SessionService } from "@hexad/contracts/hexad/kv/v1/sessions_pb";
 import { isOutage } from "@hexad/redis";
 import { Gauge } from "prom-client";
 import { admission } from "./access.ts";
@@ -72,6 +73,7 @@ export const kv: HexadService<typeof schema> = {
         scopes,
         aclEpoch: acls.epoch,
       }),
+      essential: [SessionService.method.renewSession],
       dialect: kvDialect,
       authenticate: (headers) => identities.authenticate(headers),
       stop: startUpkeep({ redis, datacenters, scopes, tokens, historyMs, warn: (message) => log.warn(message) }),

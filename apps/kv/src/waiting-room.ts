@@ -1,4 +1,5 @@
 import type { Blocking } from "@hexad/contracts/hexad/kv/v1/common_pb";
+import type { Call } from "@hexad/server";
 import type { Datacenter, Datacenters } from "./datacenters.ts";
 import { nanosOf } from "./durations.ts";
 import { tooMany } from "./errors.ts";
@@ -12,7 +13,7 @@ export interface BlockingRead<Result> {
   target: Target;
   blocking: Blocking | undefined;
   /** Its signal is costly to make, so only a read that waits asks for it. */
-  call: { readonly signal: AbortSignal };
+  call: Pick<Call, "signal" | "onlyWaits">;
   /** Reads and authorises, each time anew. */
   read(): Promise<Result>;
 }
@@ -50,6 +51,7 @@ export class WaitingRoom {
 
   private async block<Result extends { index: number }>(query: BlockingRead<Result>, blocking: Blocking) {
     using waiter = this.enter(query.datacenter, query.target);
+    query.call.onlyWaits?.();
     const endsAt = performance.now() + waitMs(blocking);
     let seen: number | undefined;
 

@@ -62,7 +62,8 @@ export class CommandContext {
   async withAdmin<Service extends DescService, T>(service: Service, use: (client: Client<Service>) => Promise<T>) {
     const { url, token } = await this.adminAddress();
     // Pings notice a server that has vanished or hangs, without limiting how long an import may take.
-    const sessionManager = new Http2SessionManager(url, { pingIntervalMs: 15_000, pingTimeoutMs: 30_000 });
+    const pings = { pingIntervalMs: 15_000, pingTimeoutMs: 30_000 };
+    const sessionManager = new Http2SessionManager(url, pings, await this.tlsFiles());
     const transport = createGrpcTransport({
       baseUrl: url,
       sessionManager,
@@ -104,6 +105,14 @@ export class CommandContext {
 
   private get settings() {
     return readSettings(commonSettings, this.env, this.service);
+  }
+
+  private async tlsFiles() {
+    const { urlCa, urlCert, urlKey } = this.settings;
+    if ((urlCert === undefined) !== (urlKey === undefined))
+      throw new Error("set both HEXAD_URL_CERT and HEXAD_URL_KEY");
+    const [ca, cert, key] = await Promise.all([urlCa, urlCert, urlKey].map(async (file) => file && readFile(file)));
+    return { ca, cert, key };
   }
 
   private async adminAddress(): Promise<{ url: string; token: string }> {

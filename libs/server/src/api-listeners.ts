@@ -3,7 +3,8 @@ import { createServer as createHttp2, type Http2Server, type Http2Session } from
 import type { Socket } from "node:net";
 import { createServer as createTls, type SecureContextOptions, type Server as TlsServer } from "node:tls";
 import type { NodeRequest, NodeResponse } from "@hexad/transcoder";
-import { oneAtATime, requirePongs } from "./connection-guards.ts";
+import { limitAge, oneAtATime, requirePongs } from "./connection-guards.ts";
+import type { Connections } from "./connection-limits.ts";
 import { type Address, listen } from "./listen.ts";
 import { MAX_HEADER_BYTES } from "./wire-rules.ts";
 
@@ -21,12 +22,13 @@ export class ApiListeners {
   private readonly http2: Http2Server;
   private readonly serveHttp1: (socket: Socket) => void;
   private tls?: TlsServer;
-  private readonly sockets = new Set<Socket>();
   private readonly sessions = new Set<Http2Session>();
 
   constructor(
     handler: (request: NodeRequest, response: NodeResponse) => void,
+    private readonly connections: Connections,
     private readonly timeoutMs: number,
+    maxAgeMs: number | undefined,
   ) {
     // The watchdog limits bodies, since only it knows which requests are streams.
     const timeouts = { headersTimeout: timeoutMs, requestTimeout: 0, keepAliveTimeout: KEEP_ALIVE_MS };
@@ -41,12 +43,15 @@ export class ApiListeners {
       this.sessions.add(session);
       session.once("close", () => this.sessions.delete(session));
       requirePongs(session, timeoutMs);
+      if (maxAgeMs !== undefined) limitAge(session, maxAgeMs);
     });
 
     // The HTTP/1.1 server listens, which keeps its timeouts running, but meets a socket only once it is sorted.
     const [accept] = this.http1.listeners("connection");
     this.serveHttp1 = (socket) => void accept?.call(this.http1, socket);
-    this.http1.removeAllListeners("connection").on("connection", (socket) => this.sniff(this.remember(socket)));
+    this.http1.removeAllListeners("connection").on("connection", (socket) => {
+      if (connections.accept(socket)) this.sniff(socket);
+    });
   }
 
   listenPlain(address: Address): Promise<number> {
@@ -55,11 +60,16 @@ export class ApiListeners {
 
   listenTls(address: Address, identity: SecureContextOptions): Promise<number> {
     const options = { ALPNProtocols: ["h2", "http/1.1"], handshakeTimeout: this.timeoutMs, noDelay: true };
-    this.tls = createTls({ ...identity, ...options }, (socket) => {
-      if (socket.alpnProtocol === "h2") this.http2.emit("connection", socket);
+    const clientCertificates = { requestCert: identity.ca !== undefined, rejectUnauthorized: true };
+    this.tls = createTls({ ...identity, ...options, ...clientCertificates }, (socket) => {
+      if (socket.alpnProtocol === "h2") this.serveHttp2(socket);
       else this.serveHttp1(socket);
     });
-    this.tls.on("connection", (socket: Socket) => this.remember(socket));
+    // The server's own listener starts the handshake, which a refused connection must not cost.
+    const [shakeHands] = this.tls.listeners("connection");
+    this.tls.removeAllListeners("connection").on("connection", (socket: Socket) => {
+      if (this.connections.accept(socket)) shakeHands?.call(this.tls, socket);
+    });
     this.tls.on("tlsClientError", (_, socket) => socket.destroy());
     return listen(this.tls, address);
   }
@@ -78,12 +88,12 @@ export class ApiListeners {
 
   closeConnections(): void {
     for (const session of this.sessions) session.destroy();
-    for (const socket of this.sockets) socket.destroy();
+    this.connections.closeAll();
   }
 
-  private remember(socket: Socket): Socket {
-    this.sockets.add(socket);
-    return socket.once("close", () => this.sockets.delete(socket));
+  private serveHttp2(socket: Socket): void {
+    // After GOAWAY a session sends no pings, and only TCP can notice a client that vanishes.
+    this.http2.emit("connection", socket.setKeepAlive(true, this.timeoutMs));
   }
 
   private sniff(socket: Socket): void {
@@ -98,7 +108,7 @@ export class ApiListeners {
       socket.off("data", onData).off("end", drop).off("error", drop).pause().unshift(seen);
       if (start === HTTP2_PREFACE) {
         socket.allowHalfOpen = false;
-        this.http2.emit("connection", socket);
+        this.serveHttp2(socket);
       } else {
         this.serveHttp1(socket);
         socket.resume();

@@ -32,6 +32,15 @@ export function oneAtATime(handler: Http1Handler): Http1Handler {
 }
 
 /**
+ * Sends GOAWAY, so that the client looks the service up again and finds new replicas. Calls in progress go on for as
+ * long as they take. The age varies by a tenth, or connections made together would all come back together.
+ */
+export function limitAge(session: Http2Session, ageMs: number): void {
+  const timer = setTimeout(() => session.close(), ageMs * (0.9 + Math.random() / 5)).unref();
+  session.once("close", () => clearTimeout(timer));
+}
+
+/**
  * Ends an HTTP/2 session whose client does not answer a ping in time. That covers one that has vanished, one that never
  * finished its greeting, and one that stalls inside a request's headers, during which it may send nothing else.
  */

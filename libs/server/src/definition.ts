@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
+import type { DescMethod } from "@bufbuild/protobuf";
 import type { Redis } from "@hexad/redis";
 import type { Dialect } from "@hexad/transcoder";
 import type { Logger } from "pino";
@@ -23,6 +24,8 @@ export interface Call<Who = unknown> {
   readonly baseUrl: string;
   /** What `authenticate` returned. Only RPCs for AUDIENCE_KEY have one. */
   readonly caller: Who;
+  /** Says that the call now waits for an event, and so no longer counts against HEXAD_MAX_REQUESTS. */
+  onlyWaits?(): void;
 }
 
 export interface ServiceContext<Schema extends SettingsSchema = SettingsSchema> {
@@ -41,6 +44,8 @@ export interface ServiceContext<Schema extends SettingsSchema = SettingsSchema> 
 export interface RunningService {
   rpcs: Implementation[];
   dialect?: Dialect;
+  /** Small calls that are shed last, because refusing one loses something, as with the renewal of a lock. */
+  essential?: DescMethod[];
   /** Whether a REST call without a User-Agent header gets 403. */
   requireUserAgent?: boolean;
   /** Finds the caller of an RPC for AUDIENCE_KEY, or throws. */

@@ -2,16 +2,21 @@ import { create, type DescMethod, getOption, type Message } from "@bufbuild/prot
 import { bearerToken } from "@hexad/auth";
 import { access, Audience } from "@hexad/contracts/hexad/api/v1/access_pb";
 import type { RateLimiter } from "@hexad/rate-limit";
-import type { RunningService } from "./definition.ts";
+import type { AuthFailures } from "./auth-failures.ts";
+import type { Caller, RunningService } from "./definition.ts";
 import { adminTokenRequired } from "./errors.ts";
 import type { AccessRule, Implementation } from "./implementation.ts";
+import type { Overload } from "./overload.ts";
 import type { Site, Visit } from "./visit.ts";
 
-/** What the RPCs that are not public need. */
+/** What stands between a caller and a handler. Health and reflection have none of it. */
 export interface Policies {
   isAdminToken?: (token: string) => boolean;
   authenticate?: RunningService["authenticate"];
   limiter?: () => Promise<RateLimiter>;
+  overload?: Overload;
+  essential?: RunningService["essential"];
+  authFailures?: AuthFailures;
 }
 
 /** An RPC with its policies. Every protocol goes through the same one. */
@@ -32,28 +37,50 @@ export async function endpointsOf(site: Site, rpcs: Implementation[], policies: 
       const name = `${desc.typeName}.${method.name}`;
       const handler = handlers[method.localName] as Handler | undefined;
       if (handler === undefined) throw new Error(`${name} has no handler`);
-      const admit = await admission(name, table[method.localName] ?? getOption(method, access), policies);
+      const checkCaller = await admission(name, table[method.localName] ?? getOption(method, access), policies);
+      const admit = shedding(method, checkCaller, policies);
       endpoints.push({ site, method, admit, invoke: invocation(method, handler) });
     }
   }
   return endpoints;
 }
 
+function shedding(method: DescMethod, next: Endpoint["admit"], { overload, essential }: Policies): Endpoint["admit"] {
+  if (overload === undefined) return next;
+  const isEssential = essential?.includes(method) ?? false;
+  const isWatch = method.methodKind === "server_streaming";
+  return (visit) => {
+    overload.admit(visit, isEssential);
+    if (isWatch) visit.onlyWaits();
+    return next(visit);
+  };
+}
+
 async function admission(name: string, rule: AccessRule, policies: Policies): Promise<Endpoint["admit"]> {
-  const { authenticate, isAdminToken } = policies;
+  const { authenticate, isAdminToken, authFailures } = policies;
+  const refuse = (visit: Visit, failure: unknown) => {
+    if (authFailures === undefined) throw failure;
+    return authFailures.refuse(visit, failure);
+  };
   if (rule.rateLimited && rule.audience !== Audience.KEY) throw new Error(`${name} is rate-limited, but takes no key`);
   switch (rule.audience) {
     case Audience.PUBLIC:
       return () => undefined;
     case Audience.ADMIN:
-      return ({ headers }) => {
-        if (!isAdminToken?.(bearerToken(headers.authorization) ?? "")) throw adminTokenRequired();
-      };
+      return (visit) =>
+        isAdminToken?.(bearerToken(visit.headers.authorization) ?? "")
+          ? undefined
+          : refuse(visit, adminTokenRequired());
     case Audience.KEY: {
       if (authenticate === undefined) throw new Error(`${name} takes a key, but its service has no keys`);
       const limiter = rule.rateLimited ? await policies.limiter?.() : undefined;
       return async (visit) => {
-        const caller = await authenticate(visit.headers);
+        let caller: Caller;
+        try {
+          caller = await authenticate(visit.headers);
+        } catch (error) {
+          return refuse(visit, error);
+        }
         visit.caller = caller;
         if (limiter && caller.rpm !== undefined) await limiter.admit(caller.id, caller.rpm);
       };

@@ -43,6 +43,21 @@ export function unreadableMessage({ code, rawMessage }: ConnectError): ConnectEr
   return apiError(malformed ? Code.InvalidArgument : code, "UNREADABLE_MESSAGE", rawMessage);
 }
 
+export function overloaded(): ConnectError {
+  const error = apiError(
+    Code.Unavailable,
+    "OVERLOADED",
+    "This server has more work than it can take; try again shortly",
+  );
+  return withHeaders(error, { "retry-after": "1" });
+}
+
+export function tooManyAuthFailures(seconds: number): ConnectError {
+  const message = "The credential is missing or not valid, like too many others from this address.";
+  const error = apiError(Code.ResourceExhausted, "TOO_MANY_AUTH_FAILURES", message, { retry_after: String(seconds) });
+  return withHeaders(error, { "retry-after": String(seconds) });
+}
+
 export function internalError(): ConnectError {
   return apiError(Code.Internal, "INTERNAL", "internal error; the server's log has the cause");
 }

@@ -1,6 +1,8 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { clientTooSlow, type NodeRequest } from "@hexad/transcoder";
+import { overloaded } from "./errors.ts";
+import type { MemoryWatch } from "./memory-watch.ts";
 import type { Visit } from "./visit.ts";
 
 const SWEEP_INTERVAL_MS = 500;
@@ -13,7 +15,10 @@ interface Stall {
   bytesWritten: number;
 }
 
-/** Follows the requests in progress, and ends those whose clients stall. One sweep costs less than a timer each. */
+/**
+ * Follows the requests in progress, and ends those whose clients stall: at once, if memory is about to run out. One
+ * sweep costs less than a timer each.
+ */
 export class InFlight {
   private readonly visits = new Map<Visit, Stall | undefined>();
   private readonly sweeper = setInterval(() => this.sweep(), SWEEP_INTERVAL_MS).unref();
@@ -21,6 +26,7 @@ export class InFlight {
 
   constructor(
     private readonly timeoutMs: number,
+    private readonly memory: MemoryWatch,
     private readonly onEnd: (visit: Visit) => void,
   ) {}
 
@@ -30,16 +36,21 @@ export class InFlight {
     if (this.draining) closeAfter(visit);
     response.on("close", () => {
       this.visits.delete(visit);
+      visit.onlyWaits();
       this.onEnd(visit);
       if (request.httpVersionMajor === 1 && !request.complete) this.limitLeftover(request as IncomingMessage);
     });
     return visit;
   }
 
-  /** Waits for the requests in progress to end, but not past the limit. */
-  async drain(limitMs: number): Promise<void> {
+  /** From now on, each HTTP/1.1 answer ends its connection. */
+  stopKeepingAlive(): void {
     this.draining = true;
     for (const visit of this.visits.keys()) closeAfter(visit);
+  }
+
+  /** Waits for the requests in progress to end, but not past the limit. */
+  async drain(limitMs: number): Promise<void> {
     const giveUpAt = performance.now() + limitMs;
     while (this.visits.size > 0 && performance.now() < giveUpAt) await sleep(10);
     clearInterval(this.sweeper);
@@ -55,14 +66,20 @@ export class InFlight {
 
   private sweep(): void {
     const now = performance.now();
+    const { isCritical } = this.memory;
     for (const visit of this.visits.keys()) {
       const { exchange } = visit;
-      const sendingSince = this.sendingSince(visit);
-      if (sendingSince !== undefined && now - sendingSince > this.timeoutMs) {
+      endIfAnswered(exchange.request);
+      const sendingMs = now - (this.sendingSince(visit) ?? now);
+      const unreadMs = now - (this.unreadSince(visit, now) ?? now);
+      if (Math.max(sendingMs, unreadMs) < SWEEP_INTERVAL_MS) continue;
+      // Or a few slow clients could take every place.
+      visit.onlyWaits();
+      if (sendingMs > this.timeoutMs || (sendingMs > 0 && isCritical)) {
         // First the chance to answer with an error, then the end.
         if (exchange.aborted) exchange.destroy();
-        else exchange.abort(clientTooSlow());
-      } else if (now - (this.unreadSince(visit, now) ?? now) > READ_PATIENCE * this.timeoutMs) {
+        else exchange.abort(sendingMs > this.timeoutMs ? clientTooSlow() : overloaded());
+      } else if (unreadMs > READ_PATIENCE * this.timeoutMs || isCritical) {
         exchange.destroy();
       }
     }
@@ -94,6 +111,13 @@ export class InFlight {
 /** On a kept connection, a client that polls would come straight back to the server that is going away. */
 function closeAfter({ exchange: { request, response } }: Visit): void {
   if (request.httpVersionMajor === 1) (response as ServerResponse).shouldKeepAlive = false;
+}
+
+/** An HTTP/2 call that was refused half-way through its body would stay, with all that it holds, until it timed out. */
+function endIfAnswered(request: NodeRequest): void {
+  if (!("stream" in request) || !request.stream.writableFinished) return;
+  const { localClose, remoteClose } = request.stream.state;
+  if (localClose === 1 && remoteClose === 0) request.stream.destroy();
 }
 
 function hasArrived(request: NodeRequest): boolean {

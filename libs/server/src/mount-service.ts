@@ -2,9 +2,12 @@ import { resolve } from "node:path";
 import { secretMatcher } from "@hexad/auth";
 import { createRateLimiter, type RateLimiter } from "@hexad/rate-limit";
 import type { Redis } from "@hexad/redis";
+import type { AuthFailures } from "./auth-failures.ts";
 import type { RunningService, ServiceDefinition } from "./definition.ts";
 import { type Endpoint, endpointsOf } from "./endpoint.ts";
+import type { MemoryWatch } from "./memory-watch.ts";
 import { Origin } from "./origin.ts";
+import type { Overload } from "./overload.ts";
 import { RestMount } from "./rest-mount.ts";
 import { commonSettings, connectServiceRedis, type serverSettings } from "./server-settings.ts";
 import { type Environment, readSettings, type SettingsOf } from "./settings.ts";
@@ -16,6 +19,11 @@ export interface Host {
   env: Environment;
   settings: SettingsOf<typeof serverSettings>;
   telemetry: Telemetry;
+  memory: MemoryWatch;
+  overload: Overload;
+  authFailures: AuthFailures;
+  /** Aborts when the server is told to stop. It goes on serving until `draining` does. */
+  leaving: AbortSignal;
   draining: AbortSignal;
   httpsPort: () => number | undefined;
   /** Adds a step to the shutdown. Steps run last first. */
@@ -79,6 +87,9 @@ export function prepareService(definition: ServiceDefinition, host: Host): () =>
       isAdminToken,
       authenticate: running.authenticate,
       limiter: () => (limiter ??= redis().then(createRateLimiter)),
+      overload: host.overload,
+      essential: running.essential,
+      authFailures: host.authFailures,
     });
     const wireRules = [
       ...(redirects ? [site.origin.requireHttps.bind(site.origin)] : []),

@@ -35,6 +35,22 @@ export class Origin {
     throw httpsRequired(this.secureBase(exchange) + ascii);
   }
 
+  isProxy(address: string): boolean {
+    return isIP(address) !== 0 && this.proxies.check(address, family(address));
+  }
+
+  /** The nearest address that is no trusted proxy's. What stands before it in X-Forwarded-For is the client's own word. */
+  clientAddress({ headers, request }: Exchange): string {
+    const hops = String(headers["x-forwarded-for"] ?? "").split(",");
+    let address = request.socket.remoteAddress ?? "";
+    while (this.isProxy(address)) {
+      const before = hops.pop()?.trim() ?? "";
+      if (isIP(before) === 0) break;
+      address = before;
+    }
+    return address;
+  }
+
   private secureBase(exchange: Exchange): string {
     const { publicUrl, httpsPort } = this.settings;
     if (publicUrl?.startsWith("https:")) return publicUrl;
@@ -59,7 +75,7 @@ export class Origin {
     if (typeof value !== "string") return undefined;
     const peer = request.socket.remoteAddress;
     // The first of a list is what the client itself used.
-    return peer !== undefined && this.proxies.check(peer, family(peer)) ? value.split(",")[0]?.trim() : undefined;
+    return peer !== undefined && this.isProxy(peer) ? value.split(",")[0]?.trim() : undefined;
   }
 }
 

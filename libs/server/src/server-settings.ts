@@ -1,5 +1,6 @@
 import { isIP } from "node:net";
 import { Redis, type RedisOptions } from "@hexad/redis";
+import { MIN_LIMIT_MEGABYTES } from "./memory-watch.ts";
 import { type Environment, readSettings, type SettingsSchema, settingTypes as types } from "./settings.ts";
 
 const port = types.integer(0, 65_535);
@@ -41,6 +42,11 @@ export const serverSettings = {
     doc: "A PEM file with the certificate and its chain, reloaded when it changes. `dev` makes its own.",
   },
   tlsKey: { name: "HEXAD_TLS_KEY", type: types.text, doc: "A PEM file with the certificate's private key." },
+  tlsClientCa: {
+    name: "HEXAD_TLS_CLIENT_CA",
+    type: types.text,
+    doc: "A PEM file of CAs, reloaded when it changes. The TLS port then takes only clients with a certificate from one.",
+  },
   requireHttps: {
     name: "HEXAD_REQUIRE_HTTPS",
     fallback: "true",
@@ -50,13 +56,68 @@ export const serverSettings = {
   trustedProxies: {
     name: "HEXAD_TRUSTED_PROXIES",
     type: types.list(network),
-    doc: "Addresses or CIDR ranges whose `X-Forwarded-Proto` and `X-Forwarded-Host` are believed.",
+    doc: "Addresses or CIDR ranges whose `X-Forwarded-Proto`, `-Host` and `-For` are believed.",
   },
   clientTimeoutSeconds: {
     name: "HEXAD_CLIENT_TIMEOUT_SECONDS",
     fallback: "30",
     type: types.integer(1, 3600),
     doc: "How long a client has to send its headers, its body, or the next message of an import.",
+  },
+  maxConnectionAgeSeconds: {
+    name: "HEXAD_MAX_CONNECTION_AGE_SECONDS",
+    type: types.integer(1, 86_400),
+    doc: "After about this long an HTTP/2 connection gets GOAWAY, so that gRPC clients spread over new replicas.",
+  },
+  drainDelaySeconds: {
+    name: "HEXAD_DRAIN_DELAY_SECONDS",
+    fallback: "0",
+    type: types.integer(0, 3600),
+    doc: "For how long after SIGTERM `/readyz` fails while new requests are still served.",
+  },
+  drainTimeoutSeconds: {
+    name: "HEXAD_DRAIN_TIMEOUT_SECONDS",
+    fallback: "10",
+    type: types.integer(1, 3600),
+    doc: "How long requests in progress then have to finish.",
+  },
+  memoryLimitMb: {
+    name: "HEXAD_MEMORY_LIMIT_MB",
+    type: types.integer(MIN_LIMIT_MEGABYTES, 1 << 20),
+    doc: "The MiB that the process sheds load to stay within. Without it, the container's limit or the machine's memory.",
+  },
+  maxRequests: {
+    name: "HEXAD_MAX_REQUESTS",
+    fallback: "2048",
+    type: types.integer(1, 1_000_000),
+    doc: "Calls that one replica works on at once; more are shed. Blocked queries and watches do not count.",
+  },
+  maxConnections: {
+    name: "HEXAD_MAX_CONNECTIONS",
+    type: types.integer(1, 1_000_000),
+    doc: "Connections on both API ports; more are closed at once. Without it, 16 for each MiB of the memory limit.",
+  },
+  maxConnectionsPerClient: {
+    name: "HEXAD_MAX_CONNECTIONS_PER_CLIENT",
+    type: types.integer(1, 1_000_000),
+    doc: "The same for one address that is no trusted proxy.",
+  },
+  authFailuresPerMinute: {
+    name: "HEXAD_AUTH_FAILURES_PER_MINUTE",
+    fallback: "300",
+    type: types.integer(1, 1_000_000_000),
+    doc: "Bad credentials from one address, after which further bad ones get a slow 429. Good ones always work.",
+  },
+  tracesEndpoint: {
+    name: "OTEL_EXPORTER_OTLP_ENDPOINT",
+    type: types.url("http", "https"),
+    doc: "An OpenTelemetry collector's OTLP/HTTP address, such as `http://collector:4318`. Without it, no traces.",
+  },
+  tracePercent: {
+    name: "HEXAD_TRACE_PERCENT",
+    fallback: "100",
+    type: types.integer(0, 100),
+    doc: "The share of requests without a `traceparent` that are traced. The others follow their parent.",
   },
   logLevel: {
     name: "HEXAD_LOG_LEVEL",
@@ -104,6 +165,19 @@ export const commonSettings = {
     type: types.url("https", "http"),
     doc: "The server that commands talk to. Without it, the `dev` of the data directory.",
   },
+  urlCa: {
+    name: "HEXAD_URL_CA",
+    perService: true,
+    type: types.text,
+    doc: "A PEM file of the CAs that commands trust at that address, in place of the public ones.",
+  },
+  urlCert: {
+    name: "HEXAD_URL_CERT",
+    perService: true,
+    type: types.text,
+    doc: "A PEM file with the client certificate that commands show there.",
+  },
+  urlKey: { name: "HEXAD_URL_KEY", perService: true, type: types.text, doc: "A PEM file with its private key." },
 } satisfies SettingsSchema;
 
 export function connectServiceRedis(

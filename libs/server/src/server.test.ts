@@ -10,35 +10,8 @@ import { Health, HealthCheckResponse_ServingStatus as Status } from "@hexad/cont
 import { ServerReflection } from "@hexad/contracts/grpc/reflection/v1alpha/reflection_pb";
 import { Audience } from "@hexad/contracts/hexad/api/v1/access_pb";
 import { DepotService } from "@hexad/contracts/hexad/testing/v1/depot_pb";
-import { eventually, hexadEnv, rawExchange, request, rpcClient, rpcProtocols } from "@hexad/testing";
+import { depot, eventually, forAll, rawExchange, request, rpcClient, rpcProtocols } from "@hexad/testing";
 import { describe, expect, test } from "vitest";
-import { implement } from "./implementation.ts";
-import { startServer } from "./server.ts";
-
-const forAll = (value) => Object.fromEntries(DepotService.methods.map(({ localName }) => [localName, value]));
-
-async function depot({
-  handlers = {},
-  access = forAll({ audience: Audience.PUBLIC }),
-  settings = {},
-  httpsOnly = false,
-} = {}) {
-  const rpcs = [implement(DepotService, { ...forAll((input) => input), ...handlers }, access)];
-  const log = [];
-  const server = await startServer({
-    // The depot never connects to Redis.
-    env: hexadEnv({ HEXAD_REDIS_URL: "redis://127.0.0.1:1", HEXAD_ADMIN_TOKEN: "new, old", ...settings }),
-    services: [{ name: "depot", prefixes: ["/v1/"], httpsOnly, settings: {}, start: async () => ({ rpcs }) }],
-    elsewhere: [{ name: "other", prefixes: ["/v1/other/"] }],
-    logOutput: { write: (text) => log.push(text) },
-  });
-  return {
-    ...server,
-    logged: () => log.join(""),
-    client: (protocol?, headers?) => rpcClient(DepotService, server.httpUrl, { protocol, headers }),
-    [Symbol.asyncDispose]: server.stop,
-  };
-}
 
 describe("start-up is refused", () => {
   test.each([

@@ -1,6 +1,10 @@
 import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
+import { Gauge } from "prom-client";
 import { ApiListeners } from "./api-listeners.ts";
+import { AuthFailures } from "./auth-failures.ts";
+import { Connections } from "./connection-limits.ts";
 import type { RunningService, ServiceDefinition } from "./definition.ts";
 import { createDispatcher, SERVER } from "./dispatcher.ts";
 import { endpointsOf } from "./endpoint.ts";
@@ -8,17 +12,21 @@ import { servedElsewhere } from "./errors.ts";
 import { healthService } from "./health.ts";
 import { InFlight } from "./in-flight.ts";
 import { listen, localUrl } from "./listen.ts";
+import { availableMegabytes, MemoryWatch } from "./memory-watch.ts";
 import { type Host, type MountedService, prepareService } from "./mount-service.ts";
 import { createOpsServer, type Phase } from "./ops.ts";
+import { Origin } from "./origin.ts";
+import { Overload } from "./overload.ts";
 import { reflectionServices } from "./reflection.ts";
 import { RestMount } from "./rest-mount.ts";
 import { RpcRouter } from "./rpc-router.ts";
 import { serverSettings } from "./server-settings.ts";
 import { type Environment, readSettings } from "./settings.ts";
 import { Telemetry } from "./telemetry.ts";
-import { readIdentity, watchIdentity } from "./tls-identity.ts";
+import { expiryOf, type IdentityFiles, readIdentity, watchIdentity } from "./tls-identity.ts";
+import { startTraces } from "./traces.ts";
 
-const DRAIN_LIMIT_MS = 10_000;
+const CONNECTIONS_PER_MEGABYTE = 16;
 
 export interface ServerOptions {
   env: Environment;
@@ -38,27 +46,46 @@ export interface Server {
   opsUrl: string;
   log: Logger;
   services: Map<string, RunningService>;
-  /** Lets the requests in progress finish, then closes everything. */
+  /** Fails `/readyz`, serves on for the drain delay, lets the requests in progress finish, then closes everything. */
   stop(): Promise<void>;
 }
 
 export async function startServer(options: ServerOptions): Promise<Server> {
   const { env } = options;
   const settings = readSettings(serverSettings, env);
-  const { host: address, tlsCert, tlsKey } = settings;
+  const { host: address, tlsCert, tlsKey, tlsClientCa } = settings;
   if ((tlsCert === undefined) !== (tlsKey === undefined)) throw new Error("set both HEXAD_TLS_CERT and HEXAD_TLS_KEY");
+  if (tlsClientCa !== undefined && tlsCert === undefined)
+    throw new Error("HEXAD_TLS_CLIENT_CA needs a TLS port: set HEXAD_TLS_CERT and HEXAD_TLS_KEY");
 
   let phase: Phase = "starting";
   let httpsPort: number | undefined;
   const telemetry = new Telemetry(settings.logLevel, options.logOutput);
-  const draining = new AbortController();
-  setMaxListeners(0, draining.signal);
+  const [leaving, draining] = [new AbortController(), new AbortController()];
+  setMaxListeners(0, leaving.signal, draining.signal);
   const stopSteps: (() => unknown)[] = [() => telemetry.flush()];
   const onStop = (step: () => unknown) => void stopSteps.unshift(step);
-  const host: Host = { env, settings, telemetry, draining: draining.signal, httpsPort: () => httpsPort, onStop };
+  const memory = new MemoryWatch(settings.memoryLimitMb ?? availableMegabytes(), telemetry.registry);
+  onStop(() => memory.stop());
+  const host: Host = {
+    env,
+    settings,
+    telemetry,
+    memory,
+    overload: new Overload(settings.maxRequests, memory, telemetry.registry),
+    authFailures: new AuthFailures(settings.authFailuresPerMinute, telemetry.registry, telemetry.log),
+    leaving: leaving.signal,
+    draining: draining.signal,
+    httpsPort: () => httpsPort,
+    onStop,
+  };
 
   async function stop(): Promise<void> {
+    const wasReady = phase === "ready";
     phase = "draining";
+    leaving.abort();
+    // Whatever sends requests here takes a while to learn that it should not.
+    if (wasReady && settings.drainDelaySeconds > 0) await sleep(settings.drainDelaySeconds * 1000);
     draining.abort();
     for (const step of stopSteps.splice(0)) await step();
   }
@@ -68,6 +95,12 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     const ops = createOpsServer(() => phase, telemetry);
     const opsPort = await listen(ops, { host: address, port: settings.opsPort, setting: "HEXAD_OPS_PORT" });
     onStop(() => ops.close().closeAllConnections());
+
+    if (settings.tracesEndpoint !== undefined) {
+      const name = options.services.length === 1 ? `hexad-${options.services[0]?.name ?? ""}` : "hexad";
+      telemetry.traces = await startTraces(settings.tracesEndpoint, settings.tracePercent, name);
+      onStop(() => telemetry.traces?.stop());
+    }
 
     const mounted: MountedService[] = [];
     for (const start of starters) mounted.push(await start());
@@ -79,14 +112,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
       setting: "HEXAD_HTTP_PORT",
     });
     if (tlsCert !== undefined && tlsKey !== undefined) {
-      const files = { cert: tlsCert, key: tlsKey };
-      const identity = await readIdentity(files);
-      httpsPort = await listeners.listenTls(
-        { host: address, port: settings.httpsPort, setting: "HEXAD_HTTPS_PORT" },
-        identity,
-      );
-      const watch = watchIdentity(files, identity, (latest) => listeners.replaceIdentity(latest), telemetry.log);
-      onStop(() => clearInterval(watch));
+      httpsPort = await listenTls(listeners, { cert: tlsCert, key: tlsKey, ca: tlsClientCa }, host);
     }
 
     const server: Server = {
@@ -109,7 +135,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
 async function createListeners(mounted: MountedService[], elsewhere: ServiceDefinition[], host: Host) {
   const { telemetry, settings } = host;
   const timeoutMs = settings.clientTimeoutSeconds * 1000;
-  const inFlight = new InFlight(timeoutMs, (visit) => telemetry.record(visit));
+  const inFlight = new InFlight(timeoutMs, host.memory, (visit) => telemetry.record(visit));
   const rpcs = new RpcRouter([
     ...mounted.flatMap(({ endpoints }) => endpoints),
     ...(await standardEndpoints(mounted, host)),
@@ -120,19 +146,51 @@ async function createListeners(mounted: MountedService[], elsewhere: ServiceDefi
   });
   const owners = [...mounted, ...absent];
 
-  const listeners = new ApiListeners(createDispatcher({ rpcs, owners, inFlight, log: telemetry.log }), timeoutMs);
+  const { trustedProxies, maxConnections, memoryLimitMb, maxConnectionAgeSeconds } = settings;
+  const proxies = new Origin({ trustedProxies });
+  const limits = {
+    total: maxConnections ?? CONNECTIONS_PER_MEGABYTE * (memoryLimitMb ?? availableMegabytes()),
+    perClient: settings.maxConnectionsPerClient,
+    isProxy: (address: string) => proxies.isProxy(address),
+  };
+  const listeners = new ApiListeners(
+    createDispatcher({ rpcs, owners, inFlight, log: telemetry.log }),
+    new Connections(limits, telemetry.registry),
+    timeoutMs,
+    maxConnectionAgeSeconds && maxConnectionAgeSeconds * 1000,
+  );
+  host.leaving.addEventListener("abort", () => inFlight.stopKeepingAlive());
   host.onStop(async () => {
     listeners.stopAccepting();
-    await inFlight.drain(DRAIN_LIMIT_MS);
+    await inFlight.drain(settings.drainTimeoutSeconds * 1000);
     listeners.closeConnections();
   });
   return listeners;
 }
 
+async function listenTls(listeners: ApiListeners, files: IdentityFiles, { settings, telemetry, onStop }: Host) {
+  const identity = await readIdentity(files);
+  const expiry = new Gauge({
+    name: "hexad_tls_certificate_expiry_seconds",
+    help: "When the certificate in use ends, in Unix time.",
+    registers: [telemetry.registry],
+  });
+  expiry.set(expiryOf(identity));
+  const address = { host: settings.host, port: settings.httpsPort, setting: "HEXAD_HTTPS_PORT" };
+  const port = await listeners.listenTls(address, identity);
+  const replace = (latest: typeof identity) => {
+    listeners.replaceIdentity(latest);
+    expiry.set(expiryOf(latest));
+  };
+  const watch = watchIdentity(files, identity, replace, telemetry.log);
+  onStop(() => clearInterval(watch));
+  return port;
+}
+
 /** Health and reflection, which are public. */
-function standardEndpoints(mounted: MountedService[], { draining }: Host) {
+function standardEndpoints(mounted: MountedService[], { leaving }: Host) {
   const served = mounted.flatMap(({ running }) => running.rpcs.map(({ service }) => service));
   const names = [...mounted.map(({ definition }) => definition.name), ...served.map(({ typeName }) => typeName)];
-  const health = healthService(names, draining);
+  const health = healthService(names, leaving);
   return endpointsOf(SERVER, [health, ...reflectionServices([...served, health.service])]);
 }

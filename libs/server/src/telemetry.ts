@@ -1,22 +1,34 @@
 import { Code } from "@connectrpc/connect";
 import { codeToString } from "@connectrpc/connect/protocol-connect";
+import { reasonOf } from "@hexad/errors";
 import { destination, type Logger, pino } from "pino";
-import { collectDefaultMetrics, Registry } from "prom-client";
+import { collectDefaultMetrics, Counter, Registry } from "prom-client";
 import { RequestMetrics } from "./request-metrics.ts";
+import type { Traces } from "./traces.ts";
 import type { Visit } from "./visit.ts";
 
 /** If nobody reads the log, lines past this are dropped, so that the server neither blocks nor grows. */
 const MAX_UNWRITTEN_LOG_BYTES = 16 << 20;
 const ACCESS_LOG_FLUSH_MS = 100;
 
+/** The failures that are the server's, and not the caller's. */
+const SERVER_FAULTS = new Set([Code.Internal, Code.Unknown, Code.Unavailable, Code.DataLoss]);
+
 /**
- * Logs and metrics. Both know a request only by its service, RPC, protocol, status and key id: paths and headers hold
+ * Logs, metrics and traces. All know a request only by its service, RPC, protocol, status and key id: paths and headers hold
  * accounts, prefixes and secrets. pino and prom-client stay off the per-request path, where they halve the rate.
  */
 export class Telemetry {
   readonly log: Logger;
   readonly registry = new Registry();
+  traces?: Traces;
 
+  private readonly errors = new Counter({
+    name: "hexad_request_errors_total",
+    help: "Calls that failed through no fault of the caller.",
+    labelNames: ["service", "reason"],
+    registers: [this.registry],
+  });
   private readonly requests = new RequestMetrics();
   private readonly output: { write(text: string): unknown };
   private readonly logsRequests: boolean;
@@ -30,16 +42,21 @@ export class Telemetry {
   }
 
   record(visit: Visit): void {
-    const { protocol, caller } = visit;
+    const { protocol, caller, failure } = visit;
     const { service } = visit.site;
     const rpc = visit.method?.name ?? "";
     const status = statusOf(visit);
     const ms = performance.now() - visit.startedAt;
     this.requests.observe({ service, rpc, protocol, status }, ms / 1000);
+    const fault = failure && SERVER_FAULTS.has(failure.code) ? (reasonOf(failure) ?? "INTERNAL") : undefined;
+    if (fault !== undefined) this.errors.inc({ service, reason: fault });
+    const traceId = this.traces?.record(visit, status, fault !== undefined);
     if (!this.logsRequests) return;
     if (this.accessLines === "") setTimeout(() => this.flush(), ACCESS_LOG_FLUSH_MS).unref();
     const key = caller ? `,"key":${JSON.stringify(caller.id)}` : "";
-    this.accessLines += `{"level":"info","time":${Date.now()},"service":"${service}","rpc":"${rpc}","protocol":"${protocol}","status":"${status}","ms":${ms.toFixed(2)}${key},"msg":"request"}\n`;
+    const reason = fault === undefined ? "" : `,"reason":"${fault}"`;
+    const trace = traceId === undefined ? "" : `,"traceId":"${traceId}"`;
+    this.accessLines += `{"level":"info","time":${Date.now()},"service":"${service}","rpc":"${rpc}","protocol":"${protocol}","status":"${status}","ms":${ms.toFixed(2)}${key}${reason},"requestId":"${visit.id}"${trace},"msg":"request"}\n`;
   }
 
   flush(): void {

@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import type { DescMethod } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
@@ -19,13 +20,24 @@ export interface Site {
 /** What Connect throws while it reads a caller's stream: the caller's own doing. */
 const CALLER_FAULTS = new Set([Code.InvalidArgument, Code.ResourceExhausted, Code.Canceled, Code.Aborted]);
 
+/** What a caller's own request id may be. It goes into logs and a header as it is. */
+const REQUEST_ID = /^[\w.:=/+-]{1,128}$/;
+const PROCESS_ID = randomBytes(6).toString("hex");
+let visits = 0;
+
 /** One request as the server follows it: the handler's Call, and what is measured and logged at its end. */
 export class Visit implements Call {
   readonly startedAt = performance.now();
+  /** The caller's X-Request-Id, or a new one. */
+  readonly id: string;
   method?: DescMethod;
   caller: Caller | undefined;
   /** How an RPC's handler ended. REST has its HTTP status. */
   outcome?: Code | "ok";
+  /** What the caller was told, if the call failed. */
+  failure?: ConnectError;
+  /** Gives back the call's place among those that are being worked on. */
+  release?: () => void;
   /** Why the policies turned an RPC away. */
   refusal?: ConnectError;
   /** Connect's own signal, which also knows an RPC's deadline. */
@@ -38,7 +50,11 @@ export class Visit implements Call {
     readonly site: Site,
     readonly protocol: Protocol,
     private readonly log: Logger,
-  ) {}
+  ) {
+    const given = exchange.headers["x-request-id"];
+    this.id = typeof given === "string" && REQUEST_ID.test(given) ? given : `${PROCESS_ID}-${++visits}`;
+    exchange.response.setHeader("x-request-id", this.id);
+  }
 
   get headers(): IncomingHttpHeaders {
     return this.exchange.headers;
@@ -52,9 +68,14 @@ export class Visit implements Call {
     return this.rpcSignal ?? this.exchange.signal;
   }
 
+  onlyWaits(): void {
+    this.release?.();
+    this.release = undefined;
+  }
+
   /** What the caller may see of a failure. Anything unexpected is logged here, once, and leaves as a bare `internal`. */
   fail(error: unknown): ConnectError {
-    const failure = this.disclose(error);
+    const failure = (this.failure = this.disclose(error));
     this.outcome = failure.code;
     return failure;
   }
@@ -68,7 +89,7 @@ export class Visit implements Call {
       return new ConnectError(error.rawMessage, error.code);
     // The stack alone: an error's other properties may hold users' data.
     const stack = error instanceof Error ? error.stack : undefined;
-    this.log.error({ service: this.site.service, rpc: this.method?.name, stack }, messageOf(error));
+    this.log.error({ service: this.site.service, rpc: this.method?.name, requestId: this.id, stack }, messageOf(error));
     return internalError();
   }
 }

@@ -12,7 +12,7 @@ import { TempDir } from "./temp-dir.ts";
 
 /** The environment for a Hexad under test: free ports, and none of the developer's own Hexad settings. */
 export function hexadEnv(settings: Environment): Environment {
-  const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("HEXAD_"));
+  const inherited = Object.entries(process.env).filter(([name]) => !/^(HEXAD|OTEL)_/.test(name));
   return {
     ...Object.fromEntries(inherited),
     HEXAD_HTTP_PORT: "0",

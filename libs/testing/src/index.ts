@@ -1,7 +1,10 @@
+export { type Certificate, selfSigned } from "./certificate.ts";
 export { Child, type Finished } from "./child.ts";
 export { consulEnv, consulProgram, LocalConsul } from "./consul.ts";
+export { depot, forAll } from "./depot.ts";
 export { Hexad, hexadEnv, spawnHexad, startDev, startServe } from "./hexad.ts";
 export { type Answer, rawExchange, request, type RequestOptions } from "./http.ts";
+export { metric } from "./metrics.ts";
 export { needProgram, repositoryRoot, sharedData } from "./needs.ts";
 export { connectTestRedis, LocalRedis, testRedisEnv } from "./redis.ts";
 export { rpcClient, type RpcProtocol, rpcProtocols } from "./rpc-client.ts";
