@@ -1,9 +1,9 @@
-import { hash } from "node:crypto";
 import { count, type DevSetup } from "@hexad/cli";
 import { readStatus } from "./commands.ts";
-import type { HashBatch } from "./hash-batch.ts";
-import { HASH_KINDS, type HashKind, NTLM, SHA1 } from "./hash-kinds.ts";
-import { dropDemoHashes, importHashes } from "./importer.ts";
+import { HASH_KINDS, NTLM } from "./hash-kinds.ts";
+import { dropPacks } from "./generations.ts";
+import { importHashes } from "./importer.ts";
+import { hashPasswords } from "./read/password-list.ts";
 import { storeDirectory } from "./store/manifest.ts";
 
 const WORDS = `password qwerty abc letmein welcome admin login dragon monkey football baseball iloveyou sunshine princess
@@ -19,36 +19,19 @@ const PASSWORDS = [
   ),
 ];
 
-async function demoBatch(kind: HashKind): Promise<HashBatch> {
-  // Node's OpenSSL has MD4 switched off.
-  const { md4 } = await import("hash-wasm");
-  const entries = await Promise.all(
-    PASSWORDS.map(async (password, rank) => ({
-      hex: kind === SHA1 ? hash("sha1", password) : await md4(Buffer.from(password, "utf16le")),
-      count: Math.ceil(1_000_000 / (rank + 1)),
-    })),
-  );
-  entries.sort((a, b) => (a.hex < b.hex ? -1 : 1));
-  return {
-    kind,
-    size: entries.length,
-    hashes: Buffer.from(entries.map(({ hex }) => hex).join(""), "hex"),
-    counts: Float64Array.from(entries, (entry) => entry.count),
-    file: "the demo",
-    lines: new Float64Array(entries.length),
-  };
-}
-
 export const devSetup: DevSetup = {
   async loadDemo(context) {
     if ((await readStatus(context)).corpora.length > 0) return;
-    const batches = await Promise.all(HASH_KINDS.map(demoBatch));
+    const counts = Float64Array.from(PASSWORDS, (_, rank) => Math.ceil(1_000_000 / (rank + 1)));
+    const batches = await hashPasswords(PASSWORDS, counts);
     await context.withRedis((redis) =>
       importHashes(redis, storeDirectory(context.dataDir), batches, { partial: true, demo: true }),
     );
   },
 
-  unloadDemo: (context) => context.withRedis((redis) => dropDemoHashes(redis, storeDirectory(context.dataDir))),
+  async unloadDemo(context) {
+    await context.withRedis((redis) => dropPacks(redis, storeDirectory(context.dataDir), ({ entry }) => entry.demo));
+  },
 
   async banner(context) {
     const { corpora } = await readStatus(context);

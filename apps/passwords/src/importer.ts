@@ -1,115 +1,95 @@
-import { count } from "@hexad/cli";
-import { hasErrorCode } from "@hexad/errors";
-import { withLease } from "@hexad/lock";
+import type { Progress } from "@hexad/input";
 import type { Redis } from "@hexad/redis";
-import type { HashBatch } from "./hash-batch.ts";
+import { type DoubtOptions, type LockOptions, refuseDoubtful, withStaging } from "./generations.ts";
+import { type HashBatch, type HashBatches, keepAtLeast } from "./hash-batch.ts";
 import { type HashKind, PREFIX_COUNT } from "./hash-kinds.ts";
-import type { Manifest, PackEntry } from "./store/manifest.ts";
-import { type PackTotals, PackWriter } from "./store/pack-writer.ts";
-import { Staging } from "./store/staging.ts";
+import { bannedRole, type Manifest } from "./store/manifest.ts";
+import { PackBuilder } from "./store/pack-builder.ts";
+import type { PackTotals } from "./store/pack-writer.ts";
 
-const IMPORT_LOCK = { name: "import", tag: "import" };
-
-export interface ImportOptions {
-  /** Accepts input that leaves prefixes without hashes. */
-  partial?: boolean;
-  /** Accepts less than half as many hashes as are being served. */
-  force?: boolean;
+export interface ImportOptions extends LockOptions, DoubtOptions {
+  /** The hashes are the operator's own list, and leave the corpus as it is. */
+  banned?: boolean;
+  minCount?: number;
+  dryRun?: boolean;
   demo?: boolean;
-  signal?: AbortSignal;
-  onWait?: () => void;
+  progress?: Progress;
 }
 
 export interface Imported extends PackTotals {
   kind: HashKind;
-  duplicates: number;
+  /** The prefixes that the input had, before the minimum count emptied any. */
+  covered: number;
+  /** Lines below the minimum count. */
+  trimmed: number;
 }
 
-/** Builds a generation from sorted hashes and publishes it. If anything fails, what was served before still is. */
+/** Builds a generation from hashes in any order and, unless this is a dry run, publishes it. */
 export function importHashes(
   redis: Redis,
   directory: string,
-  batches: AsyncIterable<HashBatch> | Iterable<HashBatch>,
+  batches: HashBatches,
   options: ImportOptions,
-): Promise<{ generation: number; imported: Imported[] }> {
-  return withLease(redis, { ...IMPORT_LOCK, onWait: options.onWait, signal: options.signal }, async (lease) => {
-    await using staging = await Staging.begin(directory, lease);
-    const checkStillWanted = () => [lease.signal, options.signal].forEach((signal) => signal?.throwIfAborted());
-    const imported = await writePacks(staging, batches, checkStillWanted).catch(async (error: unknown) => {
-      // A missing staging directory is only a symptom of a lost lease.
-      if (hasErrorCode(error, "ENOENT")) await lease.confirm();
-      throw error;
-    });
-    if (imported.length === 0) throw new Error("the input holds no hashes");
+): Promise<{ generation?: number; imported: Imported[] }> {
+  const { banned, minCount, demo = false, progress } = options;
+  const roleOf = (kind: HashKind) => (banned ? bannedRole(kind) : kind.name);
+
+  return withStaging(redis, directory, options, async (staging, signal) => {
+    const builds = new Map<HashKind, { builder: PackBuilder; trimmer?: Trimmer }>();
+    const imported: Imported[] = [];
+    try {
+      for await (const batch of batches) {
+        signal.throwIfAborted();
+        const { kind } = batch;
+        const build = builds.get(kind) ?? {
+          builder: await PackBuilder.create(staging.path(staging.packName(roleOf(kind))), kind, { signal, progress }),
+          trimmer: minCount === undefined ? undefined : new Trimmer(minCount),
+        };
+        builds.set(kind, build);
+        build.trimmer?.trim(batch);
+        await build.builder.add(batch);
+      }
+      for (const [kind, { builder, trimmer }] of builds) {
+        const totals = await builder.finish();
+        imported.push({
+          kind,
+          ...totals,
+          covered: trimmer?.covered ?? totals.prefixes,
+          trimmed: trimmer?.trimmed ?? 0,
+        });
+      }
+    } finally {
+      for (const { builder } of builds.values()) await builder[Symbol.asyncDispose]();
+    }
+    signal.throwIfAborted();
+    if (imported.length === 0) throw new Error(`the input holds no ${banned ? "passwords" : "hashes"}`);
 
     const packs: Manifest["packs"] = {};
     for (const result of imported) {
       const { kind, hashes, prefixes, bytes } = result;
-      refuseDoubtful(result, staging.current?.packs[kind.name], options);
-      packs[kind.name] = {
-        file: staging.packName(kind),
-        hashes,
-        prefixes,
-        bytes,
-        importedAt: Date.now(),
-        demo: options.demo ?? false,
-      };
+      const role = roleOf(kind);
+      refuseDoubtful(result, staging.current?.packs[role], { ...options, partial: banned || options.partial });
+      packs[role] = { file: staging.packName(role), hashes, prefixes, bytes, importedAt: Date.now(), demo, minCount };
     }
-    checkStillWanted();
-    const { generation } = await staging.publish(packs);
-    return { generation, imported };
+    return { generation: options.dryRun ? undefined : (await staging.publish(packs)).generation, imported };
   });
 }
 
-/** Publishes a generation without the demo's hashes. */
-export function dropDemoHashes(redis: Redis, directory: string): Promise<void> {
-  return withLease(redis, IMPORT_LOCK, async (lease) => {
-    await using staging = await Staging.begin(directory, lease);
-    const packs = Object.entries(staging.current?.packs ?? {});
-    const real = packs.filter(([, pack]) => !pack.demo);
-    if (real.length < packs.length) await staging.publish({}, Object.fromEntries(real));
-  });
-}
+/** Applies a minimum count. It notes prefixes first, since one that it empties is no sign of a cut-off download. */
+class Trimmer {
+  trimmed = 0;
+  private readonly seen = new Uint8Array(PREFIX_COUNT);
 
-async function writePacks(
-  staging: Staging,
-  batches: AsyncIterable<HashBatch> | Iterable<HashBatch>,
-  checkStillWanted: () => void,
-): Promise<Imported[]> {
-  const writers = new Map<HashKind, PackWriter>();
-  try {
-    for await (const batch of batches) {
-      checkStillWanted();
-      const writer =
-        writers.get(batch.kind) ?? (await PackWriter.create(staging.path(staging.packName(batch.kind)), batch.kind));
-      writers.set(batch.kind, writer);
-      await writer.add(batch);
-    }
-    const imported: Imported[] = [];
-    for (const [kind, writer] of writers)
-      imported.push({ kind, ...(await writer.finish()), duplicates: writer.duplicates });
-    return imported;
-  } finally {
-    for (const writer of writers.values()) await writer.close();
-  }
-}
+  constructor(private readonly minCount: number) {}
 
-/** Downloads have stopped early and reported success, and every hash that is missing calls a password safe. */
-function refuseDoubtful(
-  { kind, hashes, prefixes }: Imported,
-  last: PackEntry | undefined,
-  options: ImportOptions,
-): void {
-  if (prefixes < PREFIX_COUNT && !options.partial) {
-    throw new Error(
-      `the input covers ${count(prefixes)} of ${count(PREFIX_COUNT)} ${kind.title} prefixes, so it may be cut off, ` +
-        "and passwords in the other ranges would pass as safe. If that is intended, add --partial",
-    );
+  get covered(): number {
+    return this.seen.reduce((sum, seen) => sum + seen);
   }
-  if (last && !last.demo && hashes < last.hashes / 2 && !options.force) {
-    throw new Error(
-      `the input has ${count(hashes)} ${kind.title} hashes, less than half of the ${count(last.hashes)} that it ` +
-        "would replace. If that is intended, add --force",
-    );
+
+  trim(batch: HashBatch): void {
+    const { kind, size, hashes } = batch;
+    for (let i = 0; i < size; i++) this.seen[hashes.readUInt32BE(i * kind.bytes) >>> 12] = 1;
+    keepAtLeast(batch, this.minCount);
+    this.trimmed += size - batch.size;
   }
 }

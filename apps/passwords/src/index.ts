@@ -11,7 +11,7 @@ import { storeDirectory } from "./store/manifest.ts";
 
 export const passwords: HexadService<typeof settings> = {
   name: "passwords",
-  summary: "import password hashes, and see what is loaded",
+  summary: "import or mirror password hashes, and see what is loaded",
   prefixes: ["/range"],
   strayPaths: /(\/range|^)\/+[\da-f]{5}$/,
   httpsOnly: true,

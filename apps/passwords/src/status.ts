@@ -8,7 +8,7 @@ export function describeManifest(manifest: Manifest | undefined): GetStatusRespo
   const corpora = HASH_KINDS.flatMap(({ name, type }) => {
     const pack = manifest?.packs[name];
     if (pack === undefined) return [];
-    const { hashes, prefixes, bytes, importedAt, demo } = pack;
+    const { hashes, prefixes, bytes, importedAt, demo, minCount = 1, mirror } = pack;
     return [
       {
         hashType: type,
@@ -17,8 +17,14 @@ export function describeManifest(manifest: Manifest | undefined): GetStatusRespo
         bytes: BigInt(bytes),
         importTime: timestampFromMs(importedAt),
         demo,
+        minCount: BigInt(minCount),
+        mirrorUrl: mirror?.url,
       },
     ];
   });
-  return create(GetStatusResponseSchema, { generation: manifest?.generation, corpora });
+  return create(GetStatusResponseSchema, {
+    generation: manifest?.generation,
+    corpora,
+    bannedPasswords: BigInt(manifest?.packs.banned_sha1?.hashes ?? 0),
+  });
 }

@@ -1,4 +1,5 @@
 export { InputError, type Progress } from "./input-error.ts";
-export { type LineBlock, readLineBlocks, readLines, readText } from "./lines.ts";
-export { displayName, readUtf8 } from "./source.ts";
+export { type LineBlock, type Lines, readLineBlocks, readLines, readText } from "./lines.ts";
+export { Rejections } from "./rejections.ts";
+export { displayName, readUtf8, type SourceOptions } from "./source.ts";
 export { parseIsoTime } from "./iso-time.ts";

@@ -5,5 +5,5 @@ export class InputError extends Error {
   }
 }
 
-/** Told how much of the input has been read, and of how much if that is known. */
-export type Progress = (done: number, total: number | undefined) => void;
+/** Told how much has been done, of how much if that is known, and in which stage if the work has several. */
+export type Progress = (done: number, total: number | undefined, stage?: string) => void;

@@ -5,9 +5,11 @@ import { expect, test } from "vitest";
 import { parseIsoTime } from "./iso-time.ts";
 import { readLines } from "./lines.ts";
 
-async function linesOf(content) {
+async function linesOf(content, options = {}) {
   await using files = new TempDir();
-  const blocks = await Readable.from(readLines(files.write("list.txt", content), { maxLineBytes: 100 })).toArray();
+  const blocks = await Readable.from(
+    readLines(files.write("list.txt", content), { maxLineBytes: 100, ...options }),
+  ).toArray();
   return blocks.flatMap(({ first, lines }) => lines.map((line, i) => `${first + i} ${line}`));
 }
 
@@ -19,6 +21,9 @@ test.each([
   ["UTF-8 with a mark and a final newline", `\uFEFF${TEXT}\n`],
   ["UTF-16LE", utf16],
   ["UTF-16BE", Buffer.from(utf16).swap16()],
+  ["UTF-16LE without a mark", utf16.subarray(2)],
+  ["UTF-16BE without a mark", Buffer.from(utf16.subarray(2)).swap16()],
+  ["CR alone", TEXT.replace(/\r?\n/g, "\r")],
   ["gzip", gzipSync(TEXT)],
   ["gzipped UTF-16", gzipSync(utf16)],
 ])("%s gives the same lines", async (_, content) => {
@@ -30,6 +35,15 @@ test("lines keep their text and number across chunks", async () => {
   expect((await linesOf(lines.join("\r\n"))).join()).toBe(lines.map((line, i) => `${i + 1} ${line}`).join());
 });
 
+test("another encoding is read if it is named, and Windows-1252 if a guess is allowed", async () => {
+  const bytes = Buffer.from("a\n\x80\x8a\xe9\n", "latin1");
+  const guessed = [];
+  expect(await linesOf(bytes, { onWindows1252: (line) => guessed.push(line) })).toEqual(["1 a", "2 €Šé"]);
+  expect(guessed).toEqual([2]);
+  expect(await linesOf(bytes, { encoding: "windows-1251" })).toEqual(["1 a", "2 ЂЉй"]);
+  await expect(linesOf(bytes, { encoding: "morse" })).rejects.toThrow("--encoding must be");
+});
+
 const manyLines = Array.from({ length: 200_000 }, (_, i) => `${i}\n`).join("");
 
 test.each([
@@ -38,7 +52,7 @@ test.each([
   [`a\n${"x".repeat(3 << 20)}`, /line 2: the line is over 100 bytes/],
   [gzipSync(manyLines).subarray(0, -1000), /list.txt, line \d+: the gzip data is cut off/],
   [utf16.subarray(0, -1), /UTF-16 text is damaged or cut off/],
-  ["a\rb\rc\r", /line 1: the lines end in CR alone/],
+  [Buffer.from("\xff\xfe\0\0a\0\0\0", "latin1"), /this is UTF-32/],
   ["PK\x03\x04…", /a zip or xlsx file/],
 ])("bad file %# is refused with its cause", async (content, message) => {
   await expect(linesOf(content)).rejects.toThrow(message);

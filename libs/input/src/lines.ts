@@ -1,16 +1,24 @@
 import { isUtf8 } from "node:buffer";
-import { InputError, type Progress } from "./input-error.ts";
-import { displayName, readUtf8, UnreadableInput } from "./source.ts";
+import { InputError } from "./input-error.ts";
+import { decoderFor, displayName, readUtf8, type SourceOptions, UnreadableInput } from "./source.ts";
 
 const LF = 0x0a;
+const CR = 0x0d;
 const NEWLINE = Buffer.from("\n");
 
-/** Whole lines, each ending in LF. */
+/** Whole lines, each ending in LF. It is valid until the next one is asked for. */
 export type LineBlock = Buffer;
 
-interface LineOptions {
+interface LineOptions extends SourceOptions {
   maxLineBytes: number;
-  progress?: Progress;
+  /** With it, a line that is not UTF-8 is no error: it is read as Windows-1252, as spreadsheets save it. */
+  onWindows1252?: (line: number) => void;
+}
+
+/** Lines without their line ends. `first` is the number of the first of them. */
+export interface Lines {
+  first: number;
+  lines: string[];
 }
 
 /**
@@ -19,22 +27,19 @@ interface LineOptions {
  */
 export async function* readLineBlocks(
   path: string,
-  { maxLineBytes, progress }: LineOptions,
+  { maxLineBytes, ...source }: LineOptions,
   linesRead: () => number,
 ): AsyncGenerator<LineBlock> {
   let partial: Buffer = Buffer.alloc(0);
   try {
-    for await (const chunk of readUtf8(path, progress)) {
+    for await (const chunk of withLineFeeds(readUtf8(path, source))) {
       const first = chunk.indexOf(LF) + 1;
-      if (first === 0 && linesRead() === 0 && /\r[^\r]/.test(chunk.toString("latin1"))) {
-        throw new InputError(displayName(path), 1, "the lines end in CR alone; save the file with LF or CRLF");
-      }
       const last = chunk.lastIndexOf(LF) + 1;
       if (first > 0) {
         yield Buffer.concat([partial, chunk.subarray(0, first)]);
         if (last > first) yield chunk.subarray(first, last);
       }
-      partial = first > 0 ? chunk.subarray(last) : Buffer.concat([partial, chunk]);
+      partial = first > 0 ? Buffer.from(chunk.subarray(last)) : Buffer.concat([partial, chunk]);
       if (partial.length > maxLineBytes) throw lineTooLong(path, linesRead() + 1, maxLineBytes);
     }
   } catch (error) {
@@ -43,21 +48,23 @@ export async function* readLineBlocks(
   if (partial.length > 0) yield Buffer.concat([partial, NEWLINE]);
 }
 
-/** Streams a file's lines without their line ends, some at a time. `first` is the number of the first of them. */
-export async function* readLines(
-  path: string,
-  options: LineOptions,
-): AsyncGenerator<{ first: number; lines: string[] }> {
+/** A file whose start has CRs within it, and no LF, ends its lines as old Macs did. */
+async function* withLineFeeds(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let ending: number | undefined;
+  for await (const chunk of chunks) {
+    if (ending === undefined && chunk.includes(LF)) ending = LF;
+    if (ending === undefined && /\r[^\r]/.test(chunk.toString("latin1"))) ending = CR;
+    yield ending === CR ? Buffer.from(chunk.toString("latin1").replace(/\r\n?/g, "\n"), "latin1") : chunk;
+  }
+}
+
+/** Streams a file's lines, some at a time. */
+export async function* readLines(path: string, options: LineOptions): AsyncGenerator<Lines> {
   let linesRead = 0;
   for await (const block of readLineBlocks(path, options, () => linesRead)) {
-    if (!isUtf8(block)) {
-      const offset = block
-        .toString("latin1")
-        .split("\n")
-        .findIndex((line) => !isUtf8(Buffer.from(line, "latin1")));
-      throw new InputError(displayName(path), linesRead + offset + 1, "the text is not UTF-8; save the file as UTF-8");
-    }
-    const lines = block.toString().split(/\r?\n/).slice(0, -1);
+    const text = isUtf8(block) ? block.toString() : await decodeByLine(block, path, linesRead + 1, options);
+    const lines = text.split(text.includes("\r") ? /\r?\n/ : "\n");
+    lines.pop();
     const long = lines.findIndex((line) => line.length > options.maxLineBytes);
     if (long >= 0) throw lineTooLong(path, linesRead + long + 1, options.maxLineBytes);
     const first = linesRead + 1;
@@ -66,11 +73,26 @@ export async function* readLines(
   }
 }
 
+async function decodeByLine(block: LineBlock, path: string, first: number, options: LineOptions): Promise<string> {
+  const windows1252 = await decoderFor("windows-1252");
+  const decode = (raw: string, i: number) => {
+    const bytes = Buffer.from(raw, "latin1");
+    if (isUtf8(bytes)) return bytes.toString();
+    if (options.onWindows1252 === undefined) {
+      const problem = "the text is not UTF-8; name its encoding, as in --encoding windows-1252";
+      throw new InputError(displayName(path), first + i, problem);
+    }
+    options.onWindows1252(first + i);
+    return windows1252.decode(bytes);
+  };
+  return block.toString("latin1").split("\n").map(decode).join("\n");
+}
+
 /** Reads a whole file of at most `maxBytes`. */
-export async function readText(path: string, maxBytes: number): Promise<string> {
+export async function readText(path: string, maxBytes: number, source: SourceOptions = {}): Promise<string> {
   const parts: string[] = [];
   let size = 0;
-  for await (const { lines } of readLines(path, { maxLineBytes: maxBytes })) {
+  for await (const { lines } of readLines(path, { ...source, maxLineBytes: maxBytes })) {
     const part = lines.join("\n");
     size += Buffer.byteLength(part) + 1;
     if (size > maxBytes)

@@ -1,6 +1,5 @@
 import { open } from "node:fs/promises";
 import { pipeline } from "node:stream";
-import { TextDecoder } from "node:util";
 import { createGunzip } from "node:zlib";
 import { hasErrorCode, messageOf } from "@hexad/errors";
 import { InputError, type Progress } from "./input-error.ts";
@@ -9,25 +8,43 @@ const CHUNK_BYTES = 1 << 20;
 
 type Chunks = AsyncIterable<Buffer>;
 
-const ARCHIVES: Record<string, string> = { "504b0304": "a zip or xlsx file", "377abcaf": "a 7z archive" };
+/** By their first four bytes. */
+const NOT_TEXT: Record<string, string> = {
+  "504b0304": "a zip or xlsx file",
+  d0cf11e0: "an xls file",
+  "377abcaf": "a 7z archive",
+  "425a6839": "a bzip2 archive",
+  fd377a58: "an xz archive",
+  "28b52ffd": "a zstd archive",
+  fffe0000: "UTF-32",
+  "0000feff": "UTF-32",
+};
+
+export interface SourceOptions {
+  progress?: Progress;
+  /** The encoding of a file that does not show its own, as a label such as "windows-1251". */
+  encoding?: string;
+}
 
 export function displayName(path: string): string {
   return path === "-" ? "standard input" : path;
 }
 
 /**
- * Streams a file, or standard input for "-", as UTF-8 without a byte order mark. It undoes gzip, and UTF-16 that has
- * a mark. A chunk may end anywhere.
+ * Streams a file, or standard input for "-", as UTF-8 without a byte order mark. It undoes gzip and UTF-16. A chunk may
+ * end anywhere, and is valid until the next one is asked for.
  */
-export async function* readUtf8(path: string, progress?: Progress): AsyncGenerator<Buffer> {
+export async function* readUtf8(path: string, { progress, encoding }: SourceOptions = {}): AsyncGenerator<Buffer> {
   try {
     let [magic, chunks] = await peek(readRaw(path, progress));
     if (magic.startsWith("1f8b")) [magic, chunks] = await peek(gunzip(chunks));
-    const archive = ARCHIVES[magic];
-    if (archive) throw new Error(`this is ${archive}; unpack it or save it as text first`);
-    if (magic.startsWith("fffe")) yield* transcode(chunks, "utf-16le");
-    else if (magic.startsWith("feff")) yield* transcode(chunks, "utf-16be");
-    else yield* dropLeading(chunks, magic.startsWith("efbbbf") ? 3 : 0);
+    const other = NOT_TEXT[magic];
+    if (other) throw new Error(`this is ${other}; unpack it, or save it as CSV or text in UTF-8`);
+    // Without a mark, UTF-16 shows by the zero byte of each ASCII character.
+    if (/^(fffe|(?!00)..00(?!00)..00)/.test(magic)) yield* transcode(chunks, "utf-16le");
+    else if (/^(feff|00(?!00)..00(?!00))/.test(magic)) yield* transcode(chunks, "utf-16be");
+    else if (magic.startsWith("efbbbf")) yield* dropLeading(chunks, 3);
+    else yield* encoding === undefined ? chunks : transcode(chunks, encoding);
   } catch (error) {
     throw new UnreadableInput(explain(error));
   }
@@ -46,7 +63,6 @@ function explain(error: unknown): string {
   if (hasErrorCode(error, "EACCES")) return "you have no permission to read it";
   if (hasErrorCode(error, "Z_BUF_ERROR")) return "the gzip data is cut off; get the whole file";
   if (hasErrorCode(error, "Z_DATA_ERROR")) return "the gzip data is damaged; get the file again";
-  if (hasErrorCode(error, "ERR_ENCODING_INVALID_ENCODED_DATA")) return "the UTF-16 text is damaged or cut off";
   return messageOf(error);
 }
 
@@ -65,9 +81,16 @@ async function* readRaw(path: string, progress?: Progress): Chunks {
     const total = stats.isFile() ? stats.size : undefined;
     // A directory of a million small files must not cost a megabyte each.
     const chunkBytes = Math.min(CHUNK_BYTES, Math.max(total ?? CHUNK_BYTES, 4096));
+    // Two buffers take turns, so that the disk fills one while the other is parsed.
+    let spare: Buffer = Buffer.allocUnsafe(chunkBytes);
+    let reading = file.read<Buffer>(Buffer.allocUnsafe(chunkBytes), 0, chunkBytes, null);
     for (;;) {
-      const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(chunkBytes), 0, chunkBytes, null);
+      const { buffer, bytesRead } = await reading;
       if (bytesRead === 0) return;
+      reading = file.read(spare, 0, chunkBytes, null);
+      // Its failure is thrown when its turn comes.
+      reading.catch(() => undefined);
+      spare = buffer;
       progress?.((done += bytesRead), total);
       yield buffer.subarray(0, bytesRead);
     }
@@ -83,7 +106,7 @@ async function peek(chunks: Chunks): Promise<[string, Chunks]> {
   while (head.length < 4) {
     const next = await rest.next();
     if (next.done) break;
-    head = head.length === 0 ? next.value : Buffer.concat([head, next.value]);
+    head = Buffer.concat([head, next.value]);
   }
   async function* whole(): Chunks {
     try {
@@ -97,14 +120,36 @@ async function peek(chunks: Chunks): Promise<[string, Chunks]> {
 }
 
 function gunzip(chunks: Chunks): Chunks {
+  // The stream keeps chunks for longer than they are valid.
+  async function* copies(): Chunks {
+    for await (const chunk of chunks) yield Buffer.from(chunk);
+  }
   // Errors reach the reader of the last stream, so the callback has nothing to add.
-  return pipeline(chunks, createGunzip({ chunkSize: CHUNK_BYTES / 4 }), () => undefined);
+  return pipeline(copies(), createGunzip({ chunkSize: CHUNK_BYTES / 4 }), () => undefined);
 }
 
 async function* transcode(chunks: Chunks, encoding: string): Chunks {
-  const decoder = new TextDecoder(encoding, { fatal: true });
-  for await (const chunk of chunks) yield Buffer.from(decoder.decode(chunk, { stream: true }));
-  yield Buffer.from(decoder.decode());
+  const decoder = await decoderFor(encoding);
+  const decode = (chunk?: Buffer) => {
+    try {
+      return Buffer.from(decoder.decode(chunk, { stream: chunk !== undefined }));
+    } catch (error) {
+      const name = decoder.encoding.replace(/^utf-(\d+).*/, "UTF-$1");
+      throw new Error(`the ${name} text is damaged or cut off`, { cause: error });
+    }
+  };
+  for await (const chunk of chunks) yield decode(chunk);
+  yield decode();
+}
+
+/** Not Node's own decoder, which reads Windows-1252 as Latin-1. */
+export async function decoderFor(encoding: string) {
+  const { TextDecoder } = await import("@exodus/bytes/encoding.js");
+  try {
+    return new TextDecoder(encoding, { fatal: true });
+  } catch (error) {
+    throw new Error("--encoding must be a name such as utf-8, windows-1252 or shift_jis", { cause: error });
+  }
 }
 
 async function* dropLeading(chunks: Chunks, count: number): Chunks {

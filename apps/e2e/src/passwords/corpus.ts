@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { PasswordsService } from "@hexad/contracts/hexad/passwords/v1/passwords_pb";
 import { eventually } from "@hexad/testing";
 
 export const sha1 = (text) => hash("sha1", text).toUpperCase();
@@ -19,8 +20,12 @@ export function hashFile(ranges) {
     .join("");
 }
 
-/** Imports ranges and waits until the server has moved to them. */
-export async function importRanges(hexad, ranges, ...flags) {
-  const { generation } = await hexad.json(["passwords", "import", "-", "--partial", ...flags], hashFile(ranges));
-  await eventually(async () => (await hexad.json(["passwords", "status"])).generation === generation);
+/** Runs a `passwords` command that makes a generation, and waits until the server has moved to it. */
+export async function publish(hexad, args, input?) {
+  const result = await hexad.json(["passwords", ...args], input);
+  await eventually(async () => (await hexad.admin(PasswordsService).getStatus({})).generation === result.generation);
+  return result;
 }
+
+export const importRanges = (hexad, ranges, ...flags) =>
+  publish(hexad, ["import", "-", "--partial", ...flags], hashFile(ranges));

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { gunzipSync } from "node:zlib";
+import { gunzipSync, gzipSync } from "node:zlib";
 import { PasswordsService } from "@hexad/contracts/hexad/passwords/v1/passwords_pb";
-import { eventually, request, startDev } from "@hexad/testing";
+import { Child, eventually, hexadEnv, repositoryRoot, request, startDev } from "@hexad/testing";
 import { expect, test } from "vitest";
-import { hashFile, importRanges, rangeLines } from "./corpus.ts";
+import { hashFile, importRanges, publish, rangeLines, sha1 } from "./corpus.ts";
 
 const OLD = { "00001": rangeLines("old", 10), "00002": rangeLines("same", 10) };
 const NEW = { ...OLD, "00001": rangeLines("new", 10) };
@@ -20,7 +20,10 @@ test("a bad import names its cause in one line, and what was served before still
     [good, [], "covers 2 of 1,048,576 SHA-1 prefixes"],
     [hashFile({ "00001": rangeLines("few", 9) }), ["--partial"], "less than half of the 20"],
     [good.slice(0, -20), ["--partial"], "hashes.txt, line 20: expected 40 hex digits"],
-    [good + good, ["--partial"], "hashes.txt, line 21: the hashes are not in order"],
+    [`${good}${"F".repeat(32)}:1\n`, ["--partial"], "hashes.txt, line 21: NTLM and SHA-1 hashes are mixed"],
+    [gzipSync(good).subarray(0, -10), ["--partial"], "the gzip data is cut off"],
+    [good + "F".repeat(3 << 20), ["--partial"], "hashes.txt, line 21: the line is over 4,096 bytes"],
+    [good, ["--partial", "--min-count", "999"], "no SHA-1 hashes with a count of --min-count or more"],
     ["", ["--partial", "--force"], "holds no hashes"],
   ]) {
     const { code, stdout, stderr } = await hexad.run([
@@ -34,6 +37,13 @@ test("a bad import names its cause in one line, and what was served before still
   expect((await hexad.run(["passwords", "import", "nothing.txt"])).stderr).toBe(
     "hexad: nothing.txt: there is no such file\n",
   );
+  // A limit on the size of files stands in for a full disk.
+  const command = ['ulimit -f 8; exec "$0" dist/hexad.js passwords import - --partial', process.execPath];
+  const limited = new Child("sh", ["-c", ...command], { cwd: repositoryRoot, env: hexadEnv(hexad.settings) });
+  expect(await limited.run(hashFile({ "00001": rangeLines("large", 2000) }))).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/^hexad: there is no room left in .*; nothing was changed\n$/),
+  });
   expect([await textOf(hexad, "00001"), storeFiles(hexad)]).toEqual([OLD["00001"], before]);
 
   await importRanges(hexad, { "00001": rangeLines("few", 9) }, "--force");
@@ -56,6 +66,13 @@ test("input that covers every prefix needs no flag, and status and metrics show 
     'hexad_passwords_hashes{type="sha1"} 0',
     'hexad_passwords_hashes{type="ntlm"} 1048576',
   ]);
+
+  // A download that stopped just before its end, at the end of a line.
+  expect(await hexad.run(["passwords", "import", "-"], text.slice(0, -1).join("\n"))).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/covers 1,048,575 of 1,048,576 NTLM prefixes.*add --partial/),
+  });
+  expect(await textOf(hexad, "FFFFF?mode=ntlm")).toEqual([`${"7".repeat(27)}:1048576`]);
 });
 
 test("readers on every replica see one generation or the next, and only a changed range changes its ETag", async () => {
@@ -88,7 +105,12 @@ test("a damaged range or pack is 503, and the log does not say which prefix was 
   const statuses = (server) =>
     Promise.all(["0ABC1", "0ABC2", "12345"].map(async (prefix) => (await server.request(`/range/${prefix}`)).status));
 
+  expect(await hexad.json(["passwords", "verify"])).toMatchObject({ sound: true, packs: [{ hashes: 20 }] });
   writeFileSync(pack, readFileSync(pack).fill(0, 30, 40));
+  expect(await hexad.run(["passwords", "verify"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("the checksum fails for 1 of its ranges, first 0ABC1"),
+  });
   expect(await statuses(hexad)).toEqual([503, 200, 200]);
   await eventually(() => hexad.child.stdout.includes("fails its checksum"));
   expect(hexad.child.stdout).not.toMatch(/0ABC1/i);
@@ -96,6 +118,10 @@ test("a damaged range or pack is 503, and the log does not say which prefix was 
   writeFileSync(pack, readFileSync(pack).subarray(0, 100));
   await using replica = await hexad.replica(["passwords"]);
   expect(await statuses(replica)).toEqual([503, 503, 503]);
+  expect(await hexad.run(["passwords", "verify"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("cut off"),
+  });
 });
 
 test("RPC callers get batches in order, and the text with its tag", async () => {
@@ -119,4 +145,54 @@ test("RPC callers get batches in order, and the text with its tag", async () => 
   expect(gunzipSync(text).toString()).toBe(OLD["00001"].join("\r\n"));
   expect((await client.getRangeText({ prefix: "00001", ifNoneMatch: etag })).notModified).toBe(true);
   await expect(client.getStatus({})).rejects.toHaveReason("ADMIN_TOKEN_REQUIRED");
+});
+
+test("a range file is served without its last CRLF and its commas; a dry run counts, and a rollback undoes", async () => {
+  await using hexad = await startDev();
+  const [a, b, c] = [..."ABC"].map((digit) => digit.repeat(35));
+  const served = async () => (await hexad.request("/range/00001")).text;
+  await publish(hexad, ["import", hexad.files.write("00001.txt", `${a}:1,352\r\n${b}:2\r\n`), "--partial"]);
+  expect(await served()).toBe(`${a}:1352\r\n${b}:2`);
+  expect((await hexad.run(["passwords", "rollback"])).stderr).toContain("no earlier generation");
+
+  const unsorted = [`${c}:5`, `${a}:9`, "oops", `${b}:1`, `${c}:7`, `${b}:0`].map((line) => `00001${line}`).join("\n");
+  const args = ["import", "-", "--partial", "--skip-invalid", "--min-count", "2"];
+  const before = storeFiles(hexad);
+  expect(await hexad.run(["passwords", ...args, "--dry-run"], unsorted)).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining(
+      "6 read, 2 added, 1 duplicate, 1 rejected, 2 dropped for their count. This was a dry",
+    ),
+    stderr: expect.stringContaining("rejected standard input, line 3: "),
+  });
+  expect(storeFiles(hexad)).toEqual(before);
+
+  await publish(hexad, args, unsorted);
+  expect(await served()).toBe(`${a}:9\r\n${c}:7`);
+  expect(await publish(hexad, ["rollback"])).toEqual({ generation: 3, restored: 1 });
+  expect(await served()).toBe(`${a}:1352\r\n${b}:2`);
+});
+
+test("a banned list is no corpus, joins both hash types, outlives a refresh, and is stored as hashes alone", async () => {
+  await using hexad = await startDev();
+  const [test1, own] = [sha1("test"), sha1("Acme 2026 é")];
+  const counts = await publish(hexad, ["import", "--banned", "-"], "test\r\nAcme 2026 é\r\n\r\ntest\r\n");
+  expect(counts).toMatchObject({ read: 3, added: 2, duplicate: 1, rejected: 0 });
+  expect((await hexad.request("/range/A94A8")).status).toBe(503);
+
+  const around = [`${"0".repeat(35)}:300`, `${"F".repeat(35)}:2`];
+  await importRanges(hexad, { ...OLD, A94A8: [around[0], `${test1.slice(5)}:3`, around[1]] });
+  await importRanges(hexad, { "00001": rangeLines("ntlm", 3, 27) });
+  expect(await textOf(hexad, "A94A8")).toEqual([around[0], `${test1.slice(5)}:1000000`, around[1]]);
+  expect(await textOf(hexad, own.slice(0, 5))).toEqual([`${own.slice(5)}:1000000`]);
+  expect(await textOf(hexad, "0CB69?mode=ntlm")).toEqual(["48805F797BF2A82807973B89537:1000000"]);
+  expect(await textOf(hexad, "00001")).toEqual(OLD["00001"]);
+  for (const name of storeFiles(hexad)) {
+    expect(readFileSync(hexad.files.join("data", "passwords", name), "latin1")).not.toContain("Acme");
+  }
+
+  const { etag } = (await hexad.request("/range/A94A8")).headers;
+  await publish(hexad, ["clear-banned"]);
+  const after = await hexad.request("/range/A94A8", { headers: { "if-none-match": etag } });
+  expect(after.text).toContain(`${test1.slice(5)}:3\r\n`);
 });

@@ -1,85 +1,102 @@
 import { opendir, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { orIfMissing } from "@hexad/errors";
-import { displayName, InputError, type Progress, readLineBlocks } from "@hexad/input";
+import { displayName, InputError, readLineBlocks, type SourceOptions } from "@hexad/input";
 import type { HashBatch } from "../hash-batch.ts";
 import { PREFIX_COUNT } from "../hash-kinds.ts";
-import { HashParser } from "./hash-parser.ts";
+import { MAX_LINE_BYTES } from "./hash-line.ts";
+import { HashParser, HashTally } from "./hash-parser.ts";
 
-const MAX_LINE_BYTES = 4096;
 const HASH_TYPE_DIRECTORY = /^(sha-?1|ntlm)$/i;
+/** As in 07/f0/07f07.gz. */
+const SHARD_DIRECTORY = /^[\da-f]{2}$/i;
+const MAX_SHARD_DEPTH = 2;
 const RANGE_FILE = /^([\da-f]{5})(\.txt)?(\.gz)?$/i;
 
 /** Reads a file, standard input, a directory of range files, or a directory with one of those for each hash type. */
-export async function* readHashes(path: string, progress?: Progress): AsyncGenerator<HashBatch> {
+export async function* readHashes(
+  path: string,
+  tally = new HashTally(),
+  source: SourceOptions = {},
+): AsyncGenerator<HashBatch> {
   if (path === "-" || !(await isDirectory(path))) {
-    yield* readFile(new HashParser(), path, progress);
-    return;
+    yield* readFile(new HashParser(tally), path, source);
+  } else {
+    const { ranges, shards, hashTypes } = await namesIn(path);
+    if (ranges.length + shards.length > 0 || hashTypes.length === 0) yield* readRangeFiles(path, tally, source);
+    for (const name of hashTypes) yield* readRangeFiles(join(path, name), tally, source);
   }
-  const names = await namesIn(path);
-  if (names.ranges.length > 0) yield* readRangeFiles(path, names.ranges, progress);
-  for (const name of names.hashTypes) {
-    const directory = join(path, name);
-    yield* readRangeFiles(directory, (await namesIn(directory)).ranges, progress);
-  }
-  if (names.ranges.length + names.hashTypes.length === 0) throw noRanges(path);
+  tally.rejections.refuseIfMost(displayName(path), tally.accepted + tally.rejections.count);
 }
 
-async function* readFile(parser: HashParser, path: string, progress?: Progress): AsyncGenerator<HashBatch> {
+async function* readFile(parser: HashParser, path: string, source: SourceOptions): AsyncGenerator<HashBatch> {
   parser.startFile({ name: displayName(path), prefix: prefixOf(basename(path)) });
-  for await (const block of readLineBlocks(path, { maxLineBytes: MAX_LINE_BYTES, progress }, () => parser.linesRead)) {
+  for await (const block of readLineBlocks(path, { ...source, maxLineBytes: MAX_LINE_BYTES }, () => parser.linesRead)) {
     const batch = parser.parse(block);
     if (batch) yield batch;
   }
 }
 
 /** A directory that gives nothing is an error, or one of two hash types could be skipped unnoticed. */
-async function* readRangeFiles(directory: string, names: string[], progress?: Progress): AsyncGenerator<HashBatch> {
-  const parser = new HashParser();
+async function* readRangeFiles(
+  directory: string,
+  tally: HashTally,
+  { progress, encoding }: SourceOptions,
+): AsyncGenerator<HashBatch> {
+  const parser = new HashParser(tally);
   let empty = true;
-  for (const [i, name] of names.entries()) {
-    for await (const batch of readFile(parser, join(directory, name))) {
+  for await (const path of rangePaths(directory)) {
+    for await (const batch of readFile(parser, path, { encoding })) {
       empty = false;
       yield batch;
     }
-    progress?.(i + 1, names.length);
+    progress?.((prefixOf(basename(path)) ?? 0) + 1, PREFIX_COUNT);
   }
-  if (empty) throw noRanges(directory);
+  if (empty) {
+    const problem = "it holds no range files with hashes; those have names such as 5BAA6.txt";
+    throw new InputError(directory, undefined, problem);
+  }
 }
 
-/** The range files in the order of their prefixes. Other files, such as a downloader's own notes, are passed over. */
-async function namesIn(directory: string): Promise<{ ranges: string[]; hashTypes: string[] }> {
-  const byPrefix = new Array<string | undefined>(PREFIX_COUNT);
-  const hashTypes: string[] = [];
+async function* rangePaths(directory: string, depth = 0): AsyncGenerator<string> {
+  const { ranges, shards } = await namesIn(directory);
+  for (const name of ranges) yield join(directory, name);
+  if (depth < MAX_SHARD_DEPTH) for (const name of shards) yield* rangePaths(join(directory, name), depth + 1);
+}
+
+/** Each list is in the order of its prefixes. Other files, such as a downloader's own notes, are passed over. */
+async function namesIn(directory: string): Promise<{ ranges: string[]; shards: string[]; hashTypes: string[] }> {
+  const ranges: string[] = [];
+  const directories: string[] = [];
   for await (const { name } of await opendir(directory, { bufferSize: 1024 })) {
-    const prefix = prefixOf(name);
-    if (prefix === undefined) {
-      if (HASH_TYPE_DIRECTORY.test(name) && (await isDirectory(join(directory, name)))) hashTypes.push(name);
-      continue;
-    }
-    const twin = byPrefix[prefix];
-    if (twin !== undefined)
-      throw new InputError(directory, undefined, `${twin} and ${name} are the same range; remove one`);
-    byPrefix[prefix] = name;
+    if (RANGE_FILE.test(name)) ranges.push(name);
+    else if (await isWantedDirectory(directory, name)) directories.push(name);
   }
-  // Backwards, which puts SHA-1 first.
+  ranges.sort(ignoringCase).forEach((name, i) => {
+    const twin = ranges[i - 1];
+    if (twin === undefined || prefixOf(twin) !== prefixOf(name)) return;
+    throw new InputError(directory, undefined, `${twin} and ${name} are the same range; remove one`);
+  });
+  directories.sort(ignoringCase);
   return {
-    ranges: byPrefix.filter((name) => name !== undefined),
-    hashTypes: hashTypes.sort((a, b) => b.localeCompare(a, "en")),
+    ranges,
+    shards: directories.filter((name) => SHARD_DIRECTORY.test(name)),
+    // Backwards, which puts SHA-1 first.
+    hashTypes: directories.filter((name) => HASH_TYPE_DIRECTORY.test(name)).reverse(),
   };
 }
 
-function noRanges(directory: string): InputError {
-  return new InputError(
-    directory,
-    undefined,
-    "it holds no range files with hashes; those have names such as 5BAA6.txt",
-  );
+function ignoringCase(a: string, b: string): number {
+  return a.toLowerCase() < b.toLowerCase() ? -1 : 1;
 }
 
 function prefixOf(fileName: string): number | undefined {
   const digits = RANGE_FILE.exec(fileName)?.[1];
   return digits === undefined ? undefined : parseInt(digits, 16);
+}
+
+async function isWantedDirectory(parent: string, name: string): Promise<boolean> {
+  return (HASH_TYPE_DIRECTORY.test(name) || SHARD_DIRECTORY.test(name)) && (await isDirectory(join(parent, name)));
 }
 
 async function isDirectory(path: string): Promise<boolean> {

@@ -8,11 +8,12 @@
 //     holds a count of 1 to 15, or 0 for a larger one
 //   the larger counts, in order, as varints. They come last so that records keep a fixed stride
 import { crc32 } from "node:zlib";
+import { emptyBatch, type HashBatch } from "../hash-batch.ts";
 import { type HashKind, suffixDigits } from "../hash-kinds.ts";
 import { renderRange } from "./range-text.ts";
 
-const HEADER_BYTES = 16;
-const MAX_INLINE_COUNT = 15;
+export const HEADER_BYTES = 16;
+export const MAX_INLINE_COUNT = 15;
 
 /** The leading bytes of a hash that its record leaves out. */
 export const BYTES_IN_PREFIX = 2;
@@ -24,7 +25,7 @@ export function recordBytes(kind: HashKind): number {
 export class Block {
   private constructor(
     private readonly kind: HashKind,
-    private readonly bytes: Buffer,
+    readonly bytes: Buffer,
   ) {}
 
   static empty(kind: HashKind): Block {
@@ -37,29 +38,6 @@ export class Block {
       throw new Error("a range fails its checksum");
     }
     return new Block(kind, bytes);
-  }
-
-  /** `records` holds a record for each count; their first nibbles are overwritten. */
-  static encode(kind: HashKind, prefix: number, records: Buffer, counts: Float64Array): Buffer {
-    const stride = recordBytes(kind);
-    const varints: number[] = [];
-    let textLength = counts.length * (suffixDigits(kind) + ":\r\n".length) - "\r\n".length;
-    for (let i = 0; i < counts.length; i++) {
-      const count = counts[i] ?? 0;
-      const inline = count <= MAX_INLINE_COUNT ? count : 0;
-      records[i * stride] = (inline << 4) | ((records[i * stride] ?? 0) & 0x0f);
-      textLength += count < 10 ? 1 : String(count).length;
-      if (inline === 0) appendVarint(varints, count);
-    }
-
-    const bytes = Buffer.allocUnsafe(HEADER_BYTES + records.length + varints.length);
-    bytes.writeUInt32LE(counts.length, 4);
-    bytes.writeUInt32LE(textLength, 8);
-    bytes.set(records, HEADER_BYTES);
-    bytes.set(varints, HEADER_BYTES + records.length);
-    bytes.writeUInt32LE(crc32(new Block(kind, bytes).text()), 12);
-    bytes.writeUInt32LE(crc32(bytes.subarray(4), prefix), 0);
-    return bytes;
   }
 
   /** How many entries it has. */
@@ -78,15 +56,29 @@ export class Block {
     return renderRange(body, recordBytes(this.kind), this.size, this.bytes.readUInt32LE(8));
   }
 
+  /** Its entries as whole hashes again. */
+  hashes(prefix: number): HashBatch {
+    const { kind, size, bytes } = this;
+    const stride = recordBytes(kind);
+    const batch = { ...emptyBatch(kind, size), size };
+    let varintAt = HEADER_BYTES + size * stride;
+    for (let i = 0, record = HEADER_BYTES; i < size; i++, record += stride) {
+      const first = bytes.readUInt8(record);
+      batch.hashes.writeUIntBE((prefix << 4) | (first & 15), i * kind.bytes, BYTES_IN_PREFIX + 1);
+      for (let at = 1; at < stride; at++) batch.hashes[i * kind.bytes + BYTES_IN_PREFIX + at] = bytes[record + at] ?? 0;
+      let count = first >> 4;
+      for (let scale = 1, byte = count === 0 ? 128 : 0; byte >= 128; scale *= 128) {
+        byte = bytes.readUInt8(varintAt++);
+        count += (byte & 127) * scale;
+      }
+      batch.counts[i] = count;
+    }
+    return batch;
+  }
+
   entries(): { suffix: string; count: bigint }[] {
     const digits = suffixDigits(this.kind);
     const lines = this.size === 0 ? [] : this.text().toString("latin1").split("\r\n");
     return lines.map((line) => ({ suffix: line.slice(0, digits), count: BigInt(line.slice(digits + 1)) }));
   }
-}
-
-/** By division, since counts may pass the 32 bits of JavaScript's shifts. */
-function appendVarint(bytes: number[], value: number): void {
-  for (; value >= 128; value = Math.floor(value / 128)) bytes.push(128 + (value % 128));
-  bytes.push(value);
 }

@@ -1,9 +1,11 @@
 import { join } from "node:path";
 import { messageOf } from "@hexad/errors";
 import { corpusMissing, corpusUnreadable } from "../errors.ts";
-import { HASH_KINDS, type HashKind } from "../hash-kinds.ts";
+import { sortedTogether } from "../hash-batch.ts";
+import type { HashKind } from "../hash-kinds.ts";
 import type { Block } from "./block.ts";
-import { type Manifest, type PackEntry, readManifest } from "./manifest.ts";
+import { encodeRange } from "./block-encoder.ts";
+import { bannedRole, type Manifest, type PackEntry, type PackRole, packsOf, readManifest } from "./manifest.ts";
 import { PackReader } from "./pack-reader.ts";
 
 /** Polled, because file watches do not work across a network volume. */
@@ -19,7 +21,7 @@ interface Served {
 export class Corpus {
   manifest: Manifest | undefined;
 
-  private served = new Map<HashKind, Served>();
+  private served = new Map<PackRole, Served>();
   private refreshed = Promise.resolve();
   private poll?: NodeJS.Timeout;
   private closed = false;
@@ -39,15 +41,19 @@ export class Corpus {
   }
 
   async read(kind: HashKind, prefix: number): Promise<{ block: Block; importedAt: number }> {
-    const served = this.served.get(kind);
+    const served = this.served.get(kind.name);
     if (served === undefined) throw corpusMissing(kind);
-    if (served.reader === undefined) throw corpusUnreadable(kind);
-    try {
-      return { block: await served.reader.read(prefix), importedAt: served.entry.importedAt };
-    } catch (error) {
-      this.reportPack(served.entry, error);
-      throw corpusUnreadable(kind);
+    const banned = this.served.get(bannedRole(kind));
+    const importedAt = Math.max(served.entry.importedAt, banned?.entry.importedAt ?? 0);
+    if (banned === undefined || banned.reader?.has(prefix) === false) {
+      return { block: await this.readBlock(served, kind, prefix), importedAt };
     }
+    const blocks = await Promise.all([served, banned].map((pack) => this.readBlock(pack, kind, prefix)));
+    const merged = sortedTogether(
+      kind,
+      blocks.map((block) => block.hashes(prefix)),
+    );
+    return { block: encodeRange(merged).block, importedAt };
   }
 
   /** Moves to the newest generation. If its manifest cannot be read, the present one stays. */
@@ -63,6 +69,16 @@ export class Corpus {
     for (const { reader } of this.served.values()) await reader?.close();
   }
 
+  private async readBlock({ entry, reader }: Served, kind: HashKind, prefix: number): Promise<Block> {
+    if (reader === undefined) throw corpusUnreadable(kind);
+    try {
+      return await reader.read(prefix);
+    } catch (error) {
+      this.reportPack(entry, error);
+      throw corpusUnreadable(kind);
+    }
+  }
+
   private schedule(): void {
     if (this.closed) return;
     this.poll = setTimeout(() => void this.refresh().then(() => this.schedule()), POLL_INTERVAL_MS).unref();
@@ -71,17 +87,15 @@ export class Corpus {
   private async load(): Promise<void> {
     const manifest = await readManifest(this.directory);
     const before = this.served;
-    const after = new Map<HashKind, Served>();
-    for (const kind of HASH_KINDS) {
-      const entry = manifest?.packs[kind.name];
-      const known = before.get(kind);
-      if (entry)
-        after.set(kind, known?.reader && known.entry.file === entry.file ? known : await this.open(kind, entry));
+    const after = new Map<PackRole, Served>();
+    for (const { kind, role, entry } of packsOf(manifest ?? { packs: {} })) {
+      const known = before.get(role);
+      after.set(role, known?.reader && known.entry.file === entry.file ? known : await this.open(kind, entry));
     }
     this.served = after;
     this.manifest = manifest;
-    for (const [kind, served] of before) {
-      if (after.get(kind) !== served) await served.reader?.close();
+    for (const [role, served] of before) {
+      if (after.get(role) !== served) await served.reader?.close();
     }
   }
 

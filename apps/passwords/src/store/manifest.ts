@@ -2,16 +2,19 @@
 //
 //   manifest-<generation>.json   the one with the highest number is served
 //   <token>-<type>.pack          hashes, written by the import with that fencing token
+//   <token>-<type>.etags         what the upstream of a mirror called each range of that pack
+//   mirror-<type>-<source>/      the ranges that an unfinished mirror has fetched
 //   staging-<token>/             an import in progress
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { hasErrorCode, orIfMissing } from "@hexad/errors";
 import { z } from "zod";
+import { HASH_KINDS, type HashKind } from "../hash-kinds.ts";
 
 export const MANIFEST_FORMAT = 1;
 
 export const MANIFEST_NAME = /^manifest-(\d+)\.json$/;
-export const PACK_NAME = /^(\d+)-\w+\.pack$/;
+export const PACK_NAME = /^(\d+)-\w+\.(pack|etags)$/;
 
 const packEntry = z.object({
   file: z.string().regex(PACK_NAME),
@@ -20,16 +23,38 @@ const packEntry = z.object({
   bytes: z.number(),
   importedAt: z.number(),
   demo: z.boolean(),
+  /** Hashes with a lower count were left out. */
+  minCount: z.number().optional(),
+  mirror: z.object({ url: z.string(), etags: z.string().regex(PACK_NAME) }).optional(),
 });
 
 const manifestShape = z.object({
   format: z.literal(MANIFEST_FORMAT),
   generation: z.number(),
-  packs: z.object({ sha1: packEntry.optional(), ntlm: packEntry.optional() }),
+  packs: z.object({
+    sha1: packEntry.optional(),
+    ntlm: packEntry.optional(),
+    banned_sha1: packEntry.optional(),
+    banned_ntlm: packEntry.optional(),
+  }),
 });
 
 export type PackEntry = z.infer<typeof packEntry>;
 export type Manifest = z.infer<typeof manifestShape>;
+
+/** A pack's place in a manifest. */
+export type PackRole = keyof Manifest["packs"];
+
+export function bannedRole({ name }: HashKind): PackRole {
+  return `banned_${name}`;
+}
+
+/** The packs of a manifest, each with its hash type. */
+export function packsOf({ packs }: Pick<Manifest, "packs">): { kind: HashKind; role: PackRole; entry: PackEntry }[] {
+  return HASH_KINDS.flatMap((kind) =>
+    [kind.name, bannedRole(kind)].flatMap((role) => (packs[role] ? [{ kind, role, entry: packs[role] }] : [])),
+  );
+}
 
 export function storeDirectory(dataDir: string): string {
   return join(dataDir, "passwords");
@@ -44,14 +69,18 @@ export async function readManifest(directory: string, retries = 2): Promise<Mani
   const names = await orIfMissing(readdir(directory), []);
   const generation = Math.max(0, ...names.map((name) => Number(MANIFEST_NAME.exec(name)?.[1] ?? 0)));
   if (generation === 0) return undefined;
-  const path = join(directory, manifestName(generation));
   try {
-    return parseManifest(await readFile(path, "utf8"), path);
+    return await readGeneration(directory, generation);
   } catch (error) {
     // Later imports have cleared it away since the listing.
     if (hasErrorCode(error, "ENOENT") && retries > 0) return readManifest(directory, retries - 1);
     throw error;
   }
+}
+
+export async function readGeneration(directory: string, generation: number): Promise<Manifest> {
+  const path = join(directory, manifestName(generation));
+  return parseManifest(await readFile(path, "utf8"), path);
 }
 
 function parseManifest(text: string, path: string): Manifest {

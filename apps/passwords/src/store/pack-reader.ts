@@ -3,6 +3,8 @@ import { type HashKind, PREFIX_COUNT } from "../hash-kinds.ts";
 import { Block } from "./block.ts";
 import { encodeFooter, FOOTER_BYTES, INDEX_ENTRY_BYTES, indexBytes } from "./pack-layout.ts";
 
+const SCAN_BYTES = 1 << 20;
+
 /** An open pack. It keeps 8 MB of offsets in memory, so that a range costs one positioned read. */
 export class PackReader {
   private constructor(
@@ -22,6 +24,26 @@ export class PackReader {
     }
   }
 
+  has(prefix: number): boolean {
+    return this.offsets[prefix] !== this.offsets[prefix + 1];
+  }
+
+  /** The bytes of every block, unchecked, in order and some at a time. */
+  async *scan(): AsyncGenerator<{ prefix: number; bytes: Buffer }[]> {
+    const offsetOf = (prefix: number) => this.offsets[prefix] ?? 0;
+    for (let first = 0, end = 1; first < PREFIX_COUNT; first = end++) {
+      const start = offsetOf(first);
+      while (end < PREFIX_COUNT && offsetOf(end) - start < SCAN_BYTES) end++;
+      const window = await readExactly(this.file, start, offsetOf(end) - start);
+      const blocks = [];
+      for (let prefix = first; prefix < end; prefix++) {
+        if (this.has(prefix))
+          blocks.push({ prefix, bytes: window.subarray(offsetOf(prefix) - start, offsetOf(prefix + 1) - start) });
+      }
+      yield blocks;
+    }
+  }
+
   async read(prefix: number): Promise<Block> {
     const start = this.offsets[prefix] ?? 0;
     const length = (this.offsets[prefix + 1] ?? 0) - start;
@@ -32,6 +54,10 @@ export class PackReader {
   /** Waits for the reads that have started. */
   close(): Promise<void> {
     return this.file.close();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
   }
 }
 

@@ -1,128 +1,134 @@
 import { type FileHandle, open } from "node:fs/promises";
-import { InputError } from "@hexad/input";
-import type { HashBatch } from "../hash-batch.ts";
+import { type HashBatch, viewOf } from "../hash-batch.ts";
 import { type HashKind, PREFIX_COUNT } from "../hash-kinds.ts";
-import { Block, BYTES_IN_PREFIX, recordBytes } from "./block.ts";
+import { BlockEncoder, MAX_RANGE_ENTRIES, maxBlockBytes } from "./block-encoder.ts";
+import type { Block } from "./block.ts";
 import { encodeFooter, INDEX_ENTRY_BYTES } from "./pack-layout.ts";
 
-/** Fifty times the size of a range in the full corpus. */
-export const MAX_RANGE_ENTRIES = 100_000;
-
 const WRITE_BYTES = 1 << 20;
+/** The disk catches up this often, beside the work and not all at its end. */
+const SYNC_BYTES = 64 << 20;
 
 export interface PackTotals {
   hashes: number;
   prefixes: number;
   bytes: number;
+  /** Hashes that came again. */
+  duplicates: number;
 }
 
 /** Writes sorted hashes as a pack, holding one range in memory at a time. */
 export class PackWriter {
-  /** Hashes that came more than once. Each keeps its largest count. */
-  duplicates = 0;
-
-  private readonly totals: PackTotals = { hashes: 0, prefixes: 0, bytes: 0 };
+  private readonly totals = { hashes: 0, prefixes: 0, bytes: 0 };
   private readonly index = Buffer.allocUnsafe(PREFIX_COUNT * INDEX_ENTRY_BYTES);
-  private readonly stride: number;
-  private readonly records: Buffer;
-  private readonly counts = new Float64Array(MAX_RANGE_ENTRIES);
-  private prefix = -1;
-  private entries = 0;
-  private unwritten: Buffer[] = [];
-  private written = 0;
+  private readonly encoder: BlockEncoder;
+  /** Blocks go into one buffer while the other is being written. */
+  private out: Buffer;
+  private spare: Buffer;
+  private outView: DataView;
+  private filled = 0;
+  private writing = Promise.resolve();
+  private syncing = Promise.resolve();
+  private unsynced = 0;
 
   private constructor(
-    readonly kind: HashKind,
+    private readonly kind: HashKind,
     private readonly file: FileHandle,
   ) {
-    this.stride = recordBytes(kind);
-    this.records = Buffer.allocUnsafe(MAX_RANGE_ENTRIES * this.stride);
+    this.encoder = new BlockEncoder(kind);
+    this.out = Buffer.allocUnsafe(WRITE_BYTES + maxBlockBytes(kind, MAX_RANGE_ENTRIES));
+    this.spare = Buffer.allocUnsafe(this.out.length);
+    this.outView = viewOf(this.out);
   }
 
   static async create(path: string, kind: HashKind): Promise<PackWriter> {
     return new PackWriter(kind, await open(path, "wx"));
   }
 
-  async add(batch: HashBatch): Promise<void> {
-    this.collect(batch);
-    if (this.totals.bytes - this.written >= WRITE_BYTES) await this.flush();
+  /** Takes hashes for as long as they are in order, and returns how many that was. */
+  async add(batch: HashBatch): Promise<number> {
+    for (let taken = 0; ;) {
+      taken = this.fill(batch, taken);
+      if (this.filled < WRITE_BYTES) return taken;
+      await this.flush();
+    }
+  }
+
+  /** In place of `add`, for ranges that are encoded already. They must come in order. */
+  async addBlock(prefix: number, { bytes, size }: Block): Promise<void> {
+    if (size === 0) return;
+    this.record(prefix, bytes.copy(this.out, this.filled));
+    if (this.filled >= WRITE_BYTES) await this.flush();
   }
 
   /** Resolves once the whole pack is on the disk. */
   async finish(): Promise<PackTotals> {
-    this.endRange();
-    const index = this.index.subarray(0, this.totals.prefixes * INDEX_ENTRY_BYTES);
-    this.queue(index);
-    this.queue(encodeFooter(this.kind, index));
+    if (this.encoder.entries > 0) this.endRange();
     await this.flush();
-    await this.file.sync();
-    return this.totals;
-  }
-
-  close(): Promise<void> {
-    return this.file.close();
-  }
-
-  private collect({ hashes, counts, lines, size, file }: HashBatch): void {
-    const { stride, records, kind } = this;
-    const from = new DataView(hashes.buffer, hashes.byteOffset, hashes.length);
-    const to = new DataView(records.buffer, records.byteOffset, records.length);
-    for (let i = 0; i < size; i++) {
-      const prefix = from.getUint32(i * kind.bytes) >>> 12;
-      const record = i * kind.bytes + BYTES_IN_PREFIX;
-      const count = counts[i] ?? 0;
-
-      let order = prefix - this.prefix;
-      const last = (this.entries - 1) * stride;
-      for (let at = 0; order === 0 && at < stride; at += 2)
-        order = from.getUint16(record + at) - to.getUint16(last + at);
-      if (order < 0)
-        throw new InputError(file, lines[i], "the hashes are not in order; sort them with: LC_ALL=C sort -f");
-      if (order === 0) {
-        this.duplicates++;
-        this.counts[this.entries - 1] = Math.max(count, this.counts[this.entries - 1] ?? 0);
-        continue;
-      }
-
-      if (prefix !== this.prefix) {
-        this.endRange();
-        this.prefix = prefix;
-      } else if (this.entries === MAX_RANGE_ENTRIES) {
-        throw new InputError(file, lines[i], `more than ${MAX_RANGE_ENTRIES} hashes share their first five digits`);
-      }
-      for (let at = 0, next = this.entries * stride; at < stride; at += 2)
-        to.setUint16(next + at, from.getUint16(record + at));
-      this.counts[this.entries++] = count;
+    await Promise.all([this.writing, this.syncing]);
+    const index = this.index.subarray(0, this.totals.prefixes * INDEX_ENTRY_BYTES);
+    for (const bytes of [index, encodeFooter(this.kind, index)]) {
+      await this.file.appendFile(bytes);
+      this.totals.bytes += bytes.length;
     }
+    await this.file.sync();
+    return { ...this.totals, duplicates: this.encoder.duplicates };
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.allSettled([this.writing, this.syncing]);
+    await this.file.close();
+  }
+
+  /** Stops at the batch's end, at a hash that is out of order, or when there is enough to write. */
+  private fill({ hashes, counts, size }: HashBatch, start: number): number {
+    const { encoder, kind } = this;
+    const from = viewOf(hashes);
+    let at = start;
+    while (at < size && this.filled < WRITE_BYTES) {
+      at = encoder.collect(from, counts, at, size, this.outView, this.filled);
+      if (at === size || from.getUint32(at * kind.bytes) >>> 12 <= encoder.prefix) break;
+      this.endRange();
+    }
+    return at;
   }
 
   private endRange(): void {
-    const { entries, prefix, totals } = this;
-    if (entries === 0) return;
-    const block = Block.encode(
-      this.kind,
-      prefix,
-      this.records.subarray(0, entries * this.stride),
-      this.counts.subarray(0, entries),
-    );
-    this.index.writeUInt32LE(prefix, totals.prefixes * INDEX_ENTRY_BYTES);
-    this.index.writeUInt32LE(block.length, totals.prefixes * INDEX_ENTRY_BYTES + 4);
-    this.queue(block);
-    totals.prefixes++;
-    totals.hashes += entries;
-    this.entries = 0;
+    this.record(this.encoder.prefix, this.encoder.finish(this.outView, this.filled));
   }
 
-  private queue(bytes: Buffer): void {
-    this.unwritten.push(bytes);
-    this.totals.bytes += bytes.length;
+  /** Accounts for the block that was just put at the end of the buffer. */
+  private record(prefix: number, length: number): void {
+    const { totals } = this;
+    this.index.writeUInt32LE(prefix, totals.prefixes * INDEX_ENTRY_BYTES);
+    this.index.writeUInt32LE(length, totals.prefixes * INDEX_ENTRY_BYTES + 4);
+    totals.prefixes++;
+    totals.hashes += this.outView.getUint32(this.filled + 4, true);
+    totals.bytes += length;
+    this.filled += length;
   }
 
   private async flush(): Promise<void> {
-    const bytes = Buffer.concat(this.unwritten);
-    this.unwritten = [];
-    this.written = this.totals.bytes;
-    // Unlike write, this goes on after a short write, so a full disk is an error.
-    await this.file.appendFile(bytes);
+    await this.writing;
+    if ((this.unsynced += this.filled) >= SYNC_BYTES) {
+      await this.syncing;
+      this.syncing = inBackground(this.file.datasync());
+      this.unsynced = 0;
+    }
+    this.writing = inBackground(this.write(this.out.subarray(0, this.filled)));
+    [this.out, this.spare] = [this.spare, this.out];
+    this.outView = viewOf(this.out);
+    this.filled = 0;
   }
+
+  /** It goes on after a short write, so that a full disk is an error. */
+  private async write(bytes: Buffer): Promise<void> {
+    for (let at = 0; at < bytes.length;) at += (await this.file.write(bytes, at)).bytesWritten;
+  }
+}
+
+/** Its failure is thrown where it is awaited, however much later that is. */
+function inBackground(work: Promise<void>): Promise<void> {
+  work.catch(() => undefined);
+  return work;
 }

@@ -4,7 +4,7 @@ const CR = 0x0d;
 const LF = 0x0a;
 
 /** The four upper-case hex digits of every pair of bytes. */
-const HEX_OF_PAIR = new Uint32Array(1 << 16).map((_, pair) => {
+export const HEX_OF_PAIR = new Uint32Array(1 << 16).map((_, pair) => {
   const digit = (shift: number) => "0123456789ABCDEF".charCodeAt((pair >> shift) & 15);
   return (digit(12) << 24) | (digit(8) << 16) | (digit(4) << 8) | digit(0);
 });
@@ -38,9 +38,14 @@ export function renderRange(body: Buffer, stride: number, entries: number, textL
   return text.subarray(1, textLength + 1);
 }
 
-function writeDecimal(text: Buffer, start: number, value: number): number {
+export function writeDecimal(text: Buffer, start: number, value: number): number {
   let end = start;
   for (let power = 1; power <= value; power *= 10) end++;
-  for (let at = end - 1; at >= start; at--, value = Math.floor(value / 10)) text[at] = ZERO + (value % 10);
+  for (let at = end - 1; at >= start; at--) {
+    // Not by %, which is a slow library call for a double.
+    const tens = Math.floor(value / 10);
+    text[at] = ZERO + value - 10 * tens;
+    value = tens;
+  }
   return end;
 }

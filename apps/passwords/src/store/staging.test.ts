@@ -8,7 +8,7 @@ import { Staging } from "./staging.ts";
 /** A holder that Redis has just told that it has the lock, and that is then paused for as long as a test likes. */
 async function stage(files, token, kind = SHA1) {
   const staging = await Staging.begin(files.path, { name: "import", token, confirm: async () => undefined });
-  const file = staging.packName(kind);
+  const file = staging.packName(kind.name);
   writeFileSync(staging.path(file), "");
   const packs = { [kind.name]: { file, hashes: 1, prefixes: 1, bytes: 0, importedAt: 0, demo: false } };
   return () => staging.publish(packs).finally(() => staging[Symbol.asyncDispose]());

@@ -2,8 +2,15 @@ import { link, mkdir, open, readdir, rename, rm, writeFile } from "node:fs/promi
 import { join } from "node:path";
 import { hasErrorCode, orIfMissing } from "@hexad/errors";
 import { type Lease, leaseExpired } from "@hexad/lock";
-import type { HashKind } from "../hash-kinds.ts";
-import { type Manifest, MANIFEST_FORMAT, MANIFEST_NAME, manifestName, PACK_NAME, readManifest } from "./manifest.ts";
+import {
+  type Manifest,
+  MANIFEST_FORMAT,
+  MANIFEST_NAME,
+  manifestName,
+  PACK_NAME,
+  type PackRole,
+  readManifest,
+} from "./manifest.ts";
 
 const STAGING_NAME = /^staging-(\d+)$/;
 const TRASH_NAME = /^trash-(\d+)$/;
@@ -17,7 +24,7 @@ const TRASH_NAME = /^trash-(\d+)$/;
  */
 export class Staging {
   private constructor(
-    private readonly directory: string,
+    readonly directory: string,
     private readonly lease: Lease,
     /** What is being served. No earlier holder can change it any more. */
     readonly current: Manifest | undefined,
@@ -35,8 +42,8 @@ export class Staging {
     return staging;
   }
 
-  packName(kind: HashKind): string {
-    return `${this.lease.token}-${kind.name}.pack`;
+  packName(role: PackRole, extension: "pack" | "etags" = "pack"): string {
+    return `${this.lease.token}-${role}.${extension}`;
   }
 
   path(name: string): string {
@@ -79,7 +86,7 @@ export class Staging {
 }
 
 function filesOf(packs: Manifest["packs"]): string[] {
-  return Object.values(packs).map(({ file }) => file);
+  return Object.values(packs).flatMap(({ file, mirror }) => (mirror ? [file, mirror.etags] : [file]));
 }
 
 /** The entries whose name holds a number below the limit. */

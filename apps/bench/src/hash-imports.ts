@@ -1,0 +1,107 @@
+import { createWriteStream, rmSync } from "node:fs";
+import { pipeline } from "node:stream/promises";
+import { Child, type Hexad, LocalRedis, spawnHexad, startServe, TempDir } from "@hexad/testing";
+import { prefixText, rangeMaker } from "./generated-hashes.ts";
+import { linearity, lookupsDuring, MEMORY_TARGET, timed } from "./import-figures.ts";
+import { peakMegabytes, reportPeakMemory } from "./memory.ts";
+import { type Figure, rounded, step } from "./report.ts";
+
+const PREFIXES = 1 << 20;
+const ROUNDS = 3;
+
+/** The usual way to read such a file in Node. It stores nothing. */
+const READLINE_LOOP = `
+  import { createReadStream } from "node:fs";
+  import { createInterface } from "node:readline";
+  let lines = 0, seen = 0;
+  for await (const line of createInterface({ input: createReadStream(process.argv[1]), crlfDelay: Infinity })) {
+    const [, , count] = /^([0-9A-F]{40}):(\\d+)$/i.exec(line);
+    seen += Number(count);
+    lines++;
+  }
+  console.log(lines, seen);`;
+
+interface Run {
+  seconds: number;
+  megabytes: number;
+}
+
+/** Imports `large` hashes and a tenth as many, sorted and not, into the data directory of a running server. */
+export async function benchHashImports(large: number): Promise<Figure[]> {
+  await using redis = await LocalRedis.start();
+  await using hexad = await startServe(["passwords"], { HEXAD_REDIS_URL: redis.url });
+  await using files = new TempDir();
+  const path = files.join("hashes.txt");
+  const figures: Figure[] = [];
+
+  for (const order of ["sorted", "unsorted"]) {
+    const runs: Run[] = [];
+    for (const hashes of [large / 10, large]) {
+      step(`generating and importing ${rounded(hashes)} ${order} hashes (in ${files.path})`);
+      await writeHashes(path, hashes, order === "sorted");
+      const run = await importFile(hexad, path, hashes);
+      runs.push(run);
+      figures.push({
+        what: `${rounded(hashes)} ${order} hashes, peak memory`,
+        value: run.megabytes,
+        unit: "MB",
+        target: MEMORY_TARGET,
+        detail: `${rounded(run.seconds)} s, ${rounded(hashes / run.seconds / 1e6)} million/s`,
+      });
+      if (order === "sorted" && hashes === large) figures.push(await besideReadline(hexad, path, hashes));
+      if (order === "unsorted" && hashes < large) {
+        const answers = async () => (await hexad.request("/range/00000")).text.includes(":");
+        figures.push(await lookupsDuring("range", importFile(hexad, path, hashes), answers));
+      }
+      rmSync(path);
+    }
+    figures.push(linearity(`${order} hash`, runs));
+  }
+  return figures;
+}
+
+async function importFile(hexad: Hexad, path: string, hashes: number): Promise<Run> {
+  const args = ["passwords", "import", path, "--force", "--partial", "--json"];
+  const importer = spawnHexad(args, { ...hexad.settings, ...reportPeakMemory });
+  const { seconds, result } = await timed(() => importer.output());
+  if ((JSON.parse(result) as { added: number }).added !== hashes) throw new Error("the import lost hashes");
+  return { seconds, megabytes: peakMegabytes(await importer.finished) };
+}
+
+async function besideReadline(hexad: Hexad, path: string, hashes: number): Promise<Figure> {
+  step("the same file, beside a readline loop");
+  const [ours, theirs]: [number[], number[]] = [[], []];
+  for (let round = 0; round < ROUNDS; round++) {
+    ours.push((await importFile(hexad, path, hashes)).seconds);
+    const loop = await timed(() =>
+      new Child(process.execPath, ["--input-type=module", "-e", READLINE_LOOP, path]).output(),
+    );
+    if (parseInt(loop.result) !== hashes) throw new Error("the readline loop lost lines");
+    theirs.push(loop.seconds);
+  }
+  const median = (seconds: number[]) => seconds.sort((a, b) => a - b)[ROUNDS >> 1] ?? NaN;
+  return {
+    what: "import of sorted hashes",
+    value: median(theirs) / median(ours),
+    unit: "× readline",
+    target: { atLeast: 5 },
+    detail: `${rounded(median(ours))} s; peer ${rounded(median(theirs))} s`,
+  };
+}
+
+/** An unsorted file has the same lines, with the prefixes shuffled among them. */
+async function writeHashes(path: string, hashes: number, sorted: boolean): Promise<void> {
+  const makeRange = rangeMaker();
+  const prefixes = Array.from({ length: PREFIXES }, (_, prefix) => prefixText(prefix));
+  function* text() {
+    let written = 0;
+    for (const [i, prefix] of prefixes.entries()) {
+      const lines = makeRange(Math.floor(((i + 1) * hashes) / PREFIXES) - written);
+      // An odd step visits every prefix, far from the one before.
+      const startOf = (line: number) => (sorted ? prefix : prefixes[((written + line) * 648_391) % PREFIXES]);
+      yield lines.map((line, at) => `${startOf(at) ?? ""}${line}\r\n`).join("");
+      written += lines.length;
+    }
+  }
+  await pipeline(text, createWriteStream(path, { highWaterMark: 4 << 20, flush: true }));
+}

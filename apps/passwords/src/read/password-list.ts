@@ -1,0 +1,53 @@
+import { hash } from "node:crypto";
+import { displayName, readLines, type SourceOptions } from "@hexad/input";
+import type { HashBatch } from "../hash-batch.ts";
+import { NTLM, SHA1 } from "../hash-kinds.ts";
+import { MAX_LINE_BYTES } from "./hash-line.ts";
+import type { HashTally } from "./hash-parser.ts";
+
+/** Above the threshold of any client that lets rare passwords pass. */
+export const BANNED_COUNT = 1_000_000;
+
+/** A batch of each hash type. */
+export async function hashPasswords(passwords: string[], counts: Float64Array): Promise<HashBatch[]> {
+  // Node's OpenSSL has MD4 switched off.
+  const md4 = await (await import("hash-wasm")).createMD4();
+  const sha1 = passwords.map((password) => hash("sha1", password));
+  const ntlm = passwords.map((password) => md4.init().update(Buffer.from(password, "utf16le")).digest());
+  return [
+    { kind: SHA1, size: passwords.length, hashes: Buffer.from(sha1.join(""), "hex"), counts },
+    { kind: NTLM, size: passwords.length, hashes: Buffer.from(ntlm.join(""), "hex"), counts },
+  ];
+}
+
+/** Hashes a file with one password on each line, exactly as it stands there. */
+export async function* readBannedList(
+  path: string,
+  tally: HashTally,
+  source: SourceOptions,
+  warn: (message: string) => void,
+): AsyncGenerator<HashBatch> {
+  const file = displayName(path);
+  let warned = false;
+  for await (const { first, lines } of readLines(path, { ...source, maxLineBytes: MAX_LINE_BYTES })) {
+    const passwords: string[] = [];
+    for (const [i, line] of lines.entries()) {
+      // Files that were joined have a byte order mark at each seam.
+      const password = line.replace(/^\uFEFF/, "");
+      if (password.trim() === "") continue;
+      if (/\p{Cc}/u.test(password)) {
+        tally.rejections.reject(file, first + i, "it has a tab or another control character; give the password alone");
+        continue;
+      }
+      if (!warned && (password !== password.trim() || /^".*"$/.test(password))) {
+        warned = true;
+        warn(`${file}, line ${first + i}: blanks and quotes around a password count as part of it`);
+      }
+      passwords.push(password);
+    }
+    tally.accepted += passwords.length;
+    if (passwords.length > 0)
+      yield* await hashPasswords(passwords, new Float64Array(passwords.length).fill(BANNED_COUNT));
+  }
+  tally.rejections.refuseIfMost(file, tally.accepted + tally.rejections.count);
+}
