@@ -5,12 +5,24 @@ const luaAsText = {
   transform: (source, id) => (id.endsWith(".lua") ? `export default ${JSON.stringify(source)};` : undefined),
 };
 
+/** With HEXAD_TEST_REDIS: the end-to-end suites again, without those that use no Redis or start their own. */
+const onOtherRedis = {
+  include: ["apps/e2e/src/**/*.test.ts", "libs/{auth,lock,rate-limit}/src/*.test.ts"],
+  exclude: [
+    "**/*.slow.test.ts",
+    "apps/e2e/src/platform/!(backup).test.ts",
+    "apps/e2e/src/clients/**",
+    "apps/e2e/src/passwords/range.test.ts",
+  ],
+};
+
 export default defineConfig({
   plugins: [luaAsText],
   // Node 20 has no `await using`, so it is compiled away.
   oxc: { target: "node20" },
   test: {
     include: ["{apps,libs}/*/src/**/*.test.ts"],
+    ...(process.env.HEXAD_TEST_REDIS && onOtherRedis),
     globalSetup: "libs/testing/src/global-setup.ts",
     setupFiles: "libs/testing/src/setup.ts",
     reporters: ["default", "./scripts/summary-reporter.js"],

@@ -15,7 +15,7 @@ import { Scopes } from "./scopes.ts";
 import { Sessions } from "./sessions.ts";
 import { settings as schema } from "./settings.ts";
 import { AclStore } from "./store/acl-store.ts";
-import { refuseEviction, replicaConfirmation } from "./store/durability.ts";
+import { replicaConfirmation } from "./store/durability.ts";
 import { startUpkeep } from "./upkeep.ts";
 import { WaitingRoom } from "./waiting-room.ts";
 import { Watches } from "./watch.ts";
@@ -37,9 +37,9 @@ export const kv: HexadService<typeof schema> = {
     const confirm = replicaConfirmation(redis, settings.waitReplicas);
     const acls = new AclStore(redis, confirm);
     const datacenters = new Datacenters(redis, confirm, settings);
-    const checks = [refuseEviction(redis), acls.epoch(), ...datacenters.all.map(({ reader }) => reader.head())];
+    const checks = [acls.epoch(), ...datacenters.all.map(({ reader }) => reader.head())];
     await Promise.all(checks).catch((error: unknown) => {
-      // An outage passes, and the service starts without Redis. Eviction, and data from a later release, do not.
+      // An outage passes, and the service starts without Redis. Data from a later release does not.
       if (!isOutage(error)) throw error;
     });
 

@@ -4,12 +4,10 @@ import { isOutage, type Redis } from "@hexad/redis";
 import type { Tokens } from "./acl/tokens.ts";
 import type { Datacenters } from "./datacenters.ts";
 import type { Scopes } from "./scopes.ts";
-import { refuseEviction } from "./store/durability.ts";
 import { followChanges } from "./store/tail.ts";
 
 const SWEEP_MS = 250;
 const PURGE_MS = 5000;
-const EVICTION_CHECK_MS = 60_000;
 const TOKEN_EXPIRY_MS = 600_000;
 
 interface Parts {
@@ -48,7 +46,6 @@ export function startUpkeep({ redis, datacenters, scopes, tokens, historyMs, war
     followChanges(redis, datacenters.all, signal, reporter("following changes")),
     ...datacenters.all.map(({ writer }) => repeat("the sweep", SWEEP_MS, () => writer.sweep(historyMs))),
     repeat("emptying deleted namespaces", PURGE_MS, () => scopes.purgeDeleted()),
-    repeat("the check of Redis's settings", EVICTION_CHECK_MS, () => refuseEviction(redis)),
     repeat("dropping expired tokens", TOKEN_EXPIRY_MS, () => tokens.dropExpired()),
   ];
   return async () => {

@@ -5,8 +5,8 @@ import { type Client, ConnectError, createClient } from "@connectrpc/connect";
 import { createGrpcTransport, Http2SessionManager } from "@connectrpc/connect-node";
 import { messageOf, orIfMissing, reasonOf } from "@hexad/errors";
 import { isAlive } from "@hexad/programs";
-import { borrowManagedRedis, type Redis } from "@hexad/redis";
-import { commonSettings, connectServiceRedis, type Environment, readSettings } from "@hexad/server";
+import { borrowManagedRedis, Redis, type RedisOptions } from "@hexad/redis";
+import { commonSettings, type Environment, readSettings, servicePrefix } from "@hexad/server";
 import { notify } from "./output.ts";
 
 export interface DevKey {
@@ -87,16 +87,20 @@ export class CommandContext {
   }
 
   /** Uses the configured Redis, or that of `hexad dev`, starting it for the while if `dev` is not running. */
-  async withRedis<T>(use: (redis: Redis) => Promise<T>): Promise<T> {
+  async withRedis<T>(
+    use: (redis: Redis) => Promise<T>,
+    options?: Pick<RedisOptions, "name" | "patienceMs">,
+  ): Promise<T> {
     const configured = this.settings.redisUrl ?? (await runningDev(this.dataDir))?.redisUrl;
     if (configured === undefined && this.settings.url !== undefined) {
       throw new Error(
-        "this command writes to the server's files itself: set HEXAD_REDIS_URL and HEXAD_DATA_DIR as it has them",
+        "this command works on the server's data itself: set HEXAD_REDIS_URL and HEXAD_DATA_DIR as it has them",
       );
     }
     const local = configured === undefined ? await borrowManagedRedis(join(this.dataDir, "redis"), notify) : undefined;
     try {
-      using redis = await connectServiceRedis(this.service, configured ?? local?.url ?? "", this.env);
+      const url = configured ?? local?.url ?? "";
+      using redis = await Redis.connect({ url, prefix: servicePrefix(this.service, this.env), ...options });
       return await use(redis);
     } finally {
       await local?.stop();

@@ -1,2 +1,2 @@
-export { acquireLease, fenceLua, type Lease, type LeaseOptions, lockKey, withLease } from "./lease.ts";
+export { acquireLease, fenceLua, type Lease, type LeaseOptions, lockKey, parseLockName, withLease } from "./lease.ts";
 export { leaseExpired } from "./errors.ts";

@@ -49,6 +49,12 @@ export function lockKey(redis: Redis, { name, tag }: Pick<LeaseOptions, "name" |
   return redis.key(`{${tag}}:lock:${name}`);
 }
 
+/** Tells whether a key, named without its prefix, is a lock or a lock's last token. */
+export function parseLockName(key: string): { tag: string; part: string; name: string } | undefined {
+  const [, tag, part = "", name = ""] = /^\{([^}]+)\}:(lock|fence):(.+)$/s.exec(key) ?? [];
+  return tag === undefined ? undefined : { tag, part, name };
+}
+
 export async function acquireLease(redis: Redis, options: LeaseOptions): Promise<Lease> {
   const { name, tag, ttlMs = 10_000, waitMs = 3 * ttlMs, onWait, signal } = options;
   const key = lockKey(redis, options);

@@ -1,18 +1,33 @@
 import { messageOf } from "@hexad/errors";
-import { Redis as Client, type RedisCommander } from "ioredis";
+import type { Redis as Client, RedisCommander } from "ioredis";
+import { linkToCluster } from "./cluster-link.ts";
 import { isReply, translateFailure } from "./errors.ts";
+import { CONNECT_LIMIT_MS, explainFailure, type Link, linkToPrimary } from "./link.ts";
 import type { Script } from "./script.ts";
+import { parseRedisUrl, type RedisAddress } from "./url.ts";
 
 /** How long Redis may owe an answer before it counts as away. */
 const SILENCE_LIMIT_MS = 3000;
 const SILENCE_CHECKS = 12;
 
+/** Failures to connect that will not pass by themselves. */
+const MISTAKES = [
+  { sign: /WRONGPASS|NOAUTH/, message: "Redis refused the user name or password; check the Redis URL" },
+  { sign: /cluster support disabled/, message: "Redis is not a cluster; take +cluster out of its URL" },
+  { sign: /DB index is out of range/, message: "Redis has no database of that number; check the Redis URL" },
+];
+
 type Argument = string | number | Buffer;
 
 export interface RedisOptions {
+  /** One server, sentinels or a cluster: see url.ts. */
   url: string;
   /** Starts every key, as in "hexad:breach:". */
   prefix: string;
+  /** What CLIENT LIST calls the connection. The default is the prefix. */
+  name?: string;
+  /** How long Redis may owe an answer, where a command can take longer than a request may. */
+  patienceMs?: number;
   /** Told once each time Redis goes away, with the cause, and once without when it is back. */
   onChange?: (failure?: string) => void;
 }
@@ -23,61 +38,74 @@ export interface RedisOptions {
  */
 export class Redis {
   private constructor(
-    private readonly client: Client,
+    private readonly link: Link,
     private readonly watch: NodeJS.Timeout,
-    private readonly url: string,
-    private readonly prefix: string,
+    private readonly options: RedisOptions,
+    readonly form: RedisAddress["form"],
   ) {}
 
   /** Resolves after the first attempt to connect, unless Redis itself refuses the credentials. */
-  static async connect({ url, prefix, onChange }: RedisOptions): Promise<Redis> {
-    const client = new Client(url, {
-      lazyConnect: true,
-      enableOfflineQueue: false,
-      autoResendUnfulfilledCommands: false,
-      maxRetriesPerRequest: 0,
-      enableAutoPipelining: true,
-      connectTimeout: SILENCE_LIMIT_MS,
-      disconnectTimeout: 100,
-      retryStrategy: (attempt) => Math.min(50 * attempt, 500),
-      // After a failover the old primary is a replica, and the name may lead to the new one.
-      reconnectOnError: (error) => error.message.startsWith("READONLY"),
+  static async connect(options: RedisOptions): Promise<Redis> {
+    const { url, prefix, onChange, name = prefix, patienceMs = SILENCE_LIMIT_MS } = options;
+    const address = parseRedisUrl(url);
+    let failure: string | undefined;
+    // In a chain, so that "back" cannot overtake a cause that is still being looked for.
+    let told = Promise.resolve();
+    const tell = (why?: string) => {
+      if (onChange) told = told.then(async () => onChange(why && (await explainFailure(address, why))));
+    };
+    let attempted!: () => void;
+    const firstAttempt = new Promise<void>((resolve) => (attempted = resolve));
+    const link = (address.form === "cluster" ? linkToCluster : linkToPrimary)(address, name, {
+      failed(error) {
+        if (failure === undefined) tell(messageOf(error));
+        failure = messageOf(error);
+        attempted();
+      },
+      ready() {
+        if (failure !== undefined) tell();
+        failure = undefined;
+      },
     });
-    const watch = hangUpOnSilence(client);
-    const state: { failure?: unknown } = {};
-    client.on("error", (error: unknown) => {
-      if (state.failure === undefined) onChange?.(messageOf(error));
-      state.failure = error;
-    });
-    client.on("ready", () => {
-      if (state.failure !== undefined) onChange?.();
-      state.failure = undefined;
-    });
+    const redis = new Redis(link, hangUpOnSilence(link, patienceMs), options, address.form);
     // While Redis loads its data, the client's own promise waits for as long as that takes.
-    await new Promise<void>((resolve) => {
-      const timer = setTimeout(resolve, SILENCE_LIMIT_MS);
-      const settled = () => {
-        clearTimeout(timer);
-        resolve();
-      };
-      client.connect().then(settled, settled);
-    });
-    const redis = new Redis(client, watch, url, prefix);
-    if (isReply(state.failure) && /WRONGPASS|NOAUTH/.test(state.failure.message)) {
-      redis.close();
-      throw new Error("Redis refused the user name or password; check the Redis URL");
-    }
-    return redis;
+    const timer = setTimeout(attempted, CONNECT_LIMIT_MS);
+    link.client.connect().then(attempted, attempted);
+    await firstAttempt;
+    clearTimeout(timer);
+    await told;
+    const mistake = MISTAKES.find(({ sign }) => sign.test(failure ?? ""));
+    if (mistake === undefined) return redis;
+    redis.close();
+    throw new Error(mistake.message);
   }
 
   /** The full name of a key. Only the first {braces} in it choose the hash slot, so put users' text after them. */
   key(name: string): string {
-    return this.prefix + name;
+    return this.options.prefix + name;
   }
 
   /** Sends a command. Those of one event-loop turn share a round trip. */
   call<Reply>(command: (client: RedisCommander) => Promise<Reply>): Promise<Reply> {
-    return command(this.client).catch(rethrow);
+    return command(this.link.client).catch(rethrow);
+  }
+
+  /** For a command without a key, which a cluster would send to any node: it goes to the primary of `key`. */
+  async callAt<Reply>(key: string, command: (node: RedisCommander) => Promise<Reply>): Promise<Reply> {
+    try {
+      return await command(this.link.primaryOf(key));
+    } catch (error) {
+      rethrow(error);
+    }
+  }
+
+  /** The same, to every primary. */
+  async callEach<Reply>(command: (node: RedisCommander) => Promise<Reply>): Promise<Reply[]> {
+    try {
+      return await Promise.all(this.link.primaries().map(command));
+    } catch (error) {
+      rethrow(error);
+    }
   }
 
   run<Reply>(script: Script<Reply>, keys: string[], args: Argument[] = []): Promise<Reply> {
@@ -91,14 +119,14 @@ export class Redis {
 
   /** A second connection to the same keys, for commands that block. None may block for as long as 3 seconds. */
   another(): Promise<Redis> {
-    return Redis.connect({ url: this.url, prefix: this.prefix });
+    return Redis.connect({ ...this.options, onChange: undefined });
   }
 
   private async evaluate<Reply>(send: "call" | "callBuffer", script: Script<Reply>, keys: string[], args: Argument[]) {
     // One array, since spreading a long one overflows the stack.
     const values = [...keys, ...args];
     try {
-      return (await this.client[send]("evalsha", [script.sha, keys.length, ...values])) as Reply;
+      return (await this.link.client[send]("evalsha", [script.sha, keys.length, ...values])) as Reply;
     } catch (error) {
       if (!isReply(error) || !error.message.startsWith("NOSCRIPT")) rethrow(error);
       return (await this.call((client) => client[send]("eval", [script.source, keys.length, ...values]))) as Reply;
@@ -107,7 +135,7 @@ export class Redis {
 
   close(): void {
     clearInterval(this.watch);
-    this.client.disconnect();
+    this.link.client.disconnect();
   }
 
   [Symbol.dispose](): void {
@@ -116,15 +144,22 @@ export class Redis {
 }
 
 /** It counts checks and not time, unlike the client's own socketTimeout, so a pause of ours is not blamed on Redis. */
-function hangUpOnSilence(client: Client): NodeJS.Timeout {
-  let heard = 0;
-  let silentChecks = 0;
-  return setInterval(() => {
-    const owed = client.commandQueue.length > 0;
-    silentChecks = owed && client.stream.bytesRead === heard ? silentChecks + 1 : 0;
-    heard = owed ? client.stream.bytesRead : -1;
-    if (silentChecks === SILENCE_CHECKS) client.stream.destroy(new Error(`no answer for ${SILENCE_LIMIT_MS} ms`));
-  }, SILENCE_LIMIT_MS / SILENCE_CHECKS).unref();
+function hangUpOnSilence(link: Link, limitMs: number): NodeJS.Timeout {
+  const owing = new WeakMap<Client, { heard: number; silentChecks: number }>();
+  function check(connection: Client): void {
+    if (connection.commandQueue.length === 0) {
+      owing.delete(connection);
+      return;
+    }
+    const heard = connection.stream.bytesRead;
+    const before = owing.get(connection);
+    const silentChecks = before?.heard === heard ? before.silentChecks + 1 : 0;
+    owing.set(connection, { heard, silentChecks });
+    if (silentChecks < SILENCE_CHECKS) return;
+    owing.delete(connection);
+    connection.stream.destroy(new Error(`no answer for ${limitMs} ms`));
+  }
+  return setInterval(() => link.connections().forEach(check), limitMs / SILENCE_CHECKS).unref();
 }
 
 function rethrow(error: unknown): never {

@@ -2,7 +2,7 @@ import { Code, type ConnectError } from "@connectrpc/connect";
 import { apiError, messageOf, reasonOf, withHeaders } from "@hexad/errors";
 
 /** Replies by which a running Redis says "not now". */
-const PASSING_REFUSAL = /\b(LOADING|BUSY|MASTERDOWN|CLUSTERDOWN|TRYAGAIN|READONLY|NOREPLICAS|MISCONF|OOM)\b/;
+const PASSING_REFUSAL = /\b(LOADING|BUSY|MASTERDOWN|CLUSTERDOWN|TRYAGAIN|READONLY|NOREPLICAS|MISCONF|OOM|UNBLOCKED)\b/;
 
 function formatTooNew(format: number | string): ConnectError {
   return apiError(

@@ -5,6 +5,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, orIfMissing } from "@hexad/errors";
 import { type Program, provideProgram } from "@hexad/programs";
 import { Redis as Client } from "ioredis";
+import { nodeOptions } from "./link.ts";
+import { parseRedisUrl } from "./url.ts";
 
 const LOG_FILE = "redis.log";
 
@@ -28,24 +30,33 @@ export async function spawnRedis(
   program: Program,
   directory: string,
   settings: Record<string, string | number>,
-  { detached = false } = {},
+  { detached = false, sentinel = false } = {},
 ): Promise<ChildProcess> {
   const config = join(directory, "redis.conf");
   const lines = Object.entries({ bind: "127.0.0.1", save: "", logfile: LOG_FILE, ...settings });
   await writeFile(config, lines.map(([name, value]) => `${name} "${value}"\n`).join(""), { mode: 0o600 });
-  const child = spawn(program.path, [config], { cwd: directory, env: program.env, detached, stdio: "ignore" });
+  const child = spawn(program.path, [config, ...(sentinel ? ["--sentinel"] : [])], {
+    cwd: directory,
+    env: program.env,
+    detached,
+    stdio: "ignore",
+  });
   await new Promise((resolve, reject) => child.once("spawn", resolve).once("error", reject));
   return child;
 }
 
 /** Runs commands on a connection that is made once and not retried. */
 export async function withConnection<T>(url: string, use: (client: Client) => Promise<T>): Promise<T> {
-  const client = new Client(url, {
+  const address = parseRedisUrl(url);
+  if (address.form !== "single") throw new Error("withConnection takes the URL of one server");
+  const client = new Client({
+    ...nodeOptions(address, ""),
+    ...address.nodes[0],
+    db: address.db,
     lazyConnect: true,
     enableReadyCheck: false,
     retryStrategy: null,
     commandTimeout: 3000,
-    disconnectTimeout: 100,
   });
   client.on("error", () => undefined);
   try {

@@ -8,8 +8,9 @@ import { type Endpoint, endpointsOf } from "./endpoint.ts";
 import type { MemoryWatch } from "./memory-watch.ts";
 import { Origin } from "./origin.ts";
 import type { Overload } from "./overload.ts";
+import type { RedisWatch } from "./redis-watch.ts";
 import { RestMount } from "./rest-mount.ts";
-import { commonSettings, connectServiceRedis, type serverSettings } from "./server-settings.ts";
+import { commonSettings, type serverSettings } from "./server-settings.ts";
 import { type Environment, readSettings, type SettingsOf } from "./settings.ts";
 import type { Telemetry } from "./telemetry.ts";
 import { checkUserAgent } from "./wire-rules.ts";
@@ -19,6 +20,7 @@ export interface Host {
   env: Environment;
   settings: SettingsOf<typeof serverSettings>;
   telemetry: Telemetry;
+  redisWatch: RedisWatch;
   memory: MemoryWatch;
   overload: Overload;
   authFailures: AuthFailures;
@@ -58,16 +60,9 @@ export function prepareService(definition: ServiceDefinition, host: Host): () =>
 
   const site = { service: name, origin: new Origin({ trustedProxies, publicUrl, httpsPort: host.httpsPort }) };
   const log = telemetry.log.child({ service: name });
-  const connect = async () => {
-    const connected = await connectServiceRedis(name, redisUrl, env, (failure) =>
-      log.warn(failure === undefined ? "Redis is back" : `Redis is away: ${failure}`),
-    );
-    host.onStop(() => connected.close());
-    return connected;
-  };
   let connection: Promise<Redis> | undefined;
   let limiter: Promise<RateLimiter> | undefined;
-  const redis = () => (connection ??= connect());
+  const redis = () => (connection ??= host.redisWatch.connect(name, redisUrl, log));
 
   return async () => {
     const { draining } = host;

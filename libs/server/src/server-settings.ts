@@ -1,5 +1,6 @@
 import { isIP } from "node:net";
-import { Redis, type RedisOptions } from "@hexad/redis";
+import { messageOf } from "@hexad/errors";
+import { parseRedisUrl, Redis, type RedisOptions } from "@hexad/redis";
 import { MIN_LIMIT_MEGABYTES } from "./memory-watch.ts";
 import { type Environment, readSettings, type SettingsSchema, settingTypes as types } from "./settings.ts";
 
@@ -9,6 +10,14 @@ const network = types.text.refine((text) => {
   const [, address = "", bits = "0"] = /^([^/]+)(?:\/(\d{1,3}))?$/.exec(text) ?? [];
   return isIP(address) !== 0 && Number(bits) <= (isIP(address) === 4 ? 32 : 128);
 }, "must be IP addresses or CIDR ranges");
+
+const redisUrl = types.text.superRefine((url, context) => {
+  try {
+    parseRedisUrl(url);
+  } catch (error) {
+    context.addIssue(messageOf(error));
+  }
+});
 
 /** The settings of the process. */
 export const serverSettings = {
@@ -138,8 +147,8 @@ export const commonSettings = {
   redisUrl: {
     name: "HEXAD_REDIS_URL",
     perService: true,
-    type: types.url("redis", "rediss"),
-    doc: "Redis 7.0 or later, or Valkey. `serve` needs it; without it `dev` runs its own.",
+    type: redisUrl,
+    doc: "Redis 7.0 or later, or Valkey: [one server, Sentinel or Cluster](operations.md#redis). `serve` needs it; without it `dev` runs its own.",
   },
   redisPrefix: {
     name: "HEXAD_REDIS_PREFIX",
@@ -180,12 +189,19 @@ export const commonSettings = {
   urlKey: { name: "HEXAD_URL_KEY", perService: true, type: types.text, doc: "A PEM file with its private key." },
 } satisfies SettingsSchema;
 
+/** A key of a service that exists from the start of a restore to its end. */
+export const RESTORE_MARK = "restoring";
+
+/** What all of a service's Redis keys start with. */
+export function servicePrefix(service: string, env: Environment): string {
+  return `${readSettings(commonSettings, env, service).redisPrefix}:${service}:`;
+}
+
 export function connectServiceRedis(
   service: string,
   url: string,
   env: Environment,
   onChange?: RedisOptions["onChange"],
 ): Promise<Redis> {
-  const { redisPrefix } = readSettings(commonSettings, env, service);
-  return Redis.connect({ url, prefix: `${redisPrefix}:${service}:`, onChange });
+  return Redis.connect({ url, prefix: servicePrefix(service, env), onChange });
 }

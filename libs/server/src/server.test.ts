@@ -24,7 +24,7 @@ describe("start-up is refused", () => {
     [{ settings: { HEXAD_REDIS_URL: "" } }, "set HEXAD_REDIS_URL"],
     [
       { settings: { HEXAD_DEPOT_REDIS_URL: "secret@host" } },
-      /^HEXAD_DEPOT_REDIS_URL must be a URL that starts with redis:\/\/ or rediss:\/\/$/,
+      /^HEXAD_DEPOT_REDIS_URL must be a URL that starts with redis:\/\/, [^@]*$/,
     ],
     [
       { settings: { HEXAD_HTTP_PORT: "80a", HEXAD_REQUIRE_HTTPS: "maybe" } },

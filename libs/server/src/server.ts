@@ -17,6 +17,7 @@ import { type Host, type MountedService, prepareService } from "./mount-service.
 import { createOpsServer, type Phase } from "./ops.ts";
 import { Origin } from "./origin.ts";
 import { Overload } from "./overload.ts";
+import { RedisWatch } from "./redis-watch.ts";
 import { reflectionServices } from "./reflection.ts";
 import { RestMount } from "./rest-mount.ts";
 import { RpcRouter } from "./rpc-router.ts";
@@ -71,6 +72,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     env,
     settings,
     telemetry,
+    redisWatch: new RedisWatch(env, telemetry.registry, onStop),
     memory,
     overload: new Overload(settings.maxRequests, memory, telemetry.registry),
     authFailures: new AuthFailures(settings.authFailuresPerMinute, telemetry.registry, telemetry.log),

@@ -3,20 +3,19 @@ import { ProgramUnavailable } from "@hexad/programs";
 import { redisServerProgram, withConnection } from "@hexad/redis";
 import { RedisContainer } from "@testcontainers/redis";
 import { getContainerRuntimeClient } from "testcontainers";
-import { LocalRedis } from "./redis.ts";
+import { LocalRedis } from "./local-redis.ts";
+import { RedisGroup } from "./redis-groups.ts";
+import { addServiceUsers } from "./redis-users.ts";
 import { eventually } from "./wait.ts";
 
 /** The oldest version that Hexad supports. */
 const IMAGE = "redis:7.0";
 
-/** Starts the Redis that tests share. It is a cluster of one node, which refuses any script that crosses hash slots. */
+/** Starts the Redis that tests share, in the form that HEXAD_TEST_REDIS names. */
 export default async function setup(): Promise<() => Promise<unknown>> {
   try {
-    const redis = (await dockerAnswers()) ? await inContainer() : await asProcess();
-    await withConnection(redis.url, async (client) => {
-      await client.call("CLUSTER", "ADDSLOTSRANGE", 0, 16_383);
-      await eventually(async () => (await client.cluster("INFO")).includes("cluster_state:ok"));
-    });
+    const form = process.env.HEXAD_TEST_REDIS;
+    const redis = form ? await asGroup(form) : await asLoneNode();
     process.env.HEXAD_TEST_REDIS_URL = redis.url;
     return redis.stop;
   } catch (error) {
@@ -24,6 +23,27 @@ export default async function setup(): Promise<() => Promise<unknown>> {
     process.env.HEXAD_TEST_REDIS_MISSING = messageOf(error);
     return () => Promise.resolve();
   }
+}
+
+/** As in production: TLS, client certificates, and a user for each service that can reach no other's keys. */
+async function asGroup(form: string) {
+  if (form !== "cluster" && form !== "sentinel") throw new Error("HEXAD_TEST_REDIS must be cluster or sentinel");
+  await redisServerProgram((message) => console.error(message));
+  const group = await RedisGroup.start(form, { secure: true, settings: { appendfsync: "no" } });
+  process.env.HEXAD_TEST_REDIS_USERS = JSON.stringify(await addServiceUsers(group));
+  return { url: group.url, stop: () => group[Symbol.asyncDispose]() };
+}
+
+/** A cluster of one node, which refuses any script that crosses hash slots. */
+async function asLoneNode() {
+  const redis = (await dockerAnswers()) ? await inContainer() : await asProcess();
+  await withConnection(redis.url, async (client) => {
+    await client.call("CLUSTER", "ADDSLOTSRANGE", 0, 16_383);
+    // Or every service would warn at its start.
+    await client.config("SET", "appendfsync", "no", "appendonly", "yes");
+    await eventually(async () => (await client.cluster("INFO")).includes("cluster_state:ok"));
+  });
+  return redis;
 }
 
 function dockerAnswers(): Promise<boolean> {

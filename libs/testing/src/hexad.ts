@@ -7,6 +7,7 @@ import { Child, type Finished } from "./child.ts";
 import { request, type RequestOptions } from "./http.ts";
 import { repositoryRoot } from "./needs.ts";
 import { testRedisEnv } from "./redis.ts";
+import { serviceUsersFor } from "./redis-users.ts";
 import { rpcClient, type RpcProtocol } from "./rpc-client.ts";
 import { TempDir } from "./temp-dir.ts";
 
@@ -18,6 +19,7 @@ export function hexadEnv(settings: Environment): Environment {
     HEXAD_HTTP_PORT: "0",
     HEXAD_HTTPS_PORT: "0",
     HEXAD_OPS_PORT: "0",
+    ...serviceUsersFor(settings),
     ...settings,
   };
 }

@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { withConnection } from "@hexad/redis";
-import { eventually, startServe, testRedisEnv } from "@hexad/testing";
+import { connectTestRedis, eventually, startServe, testRedisEnv } from "@hexad/testing";
 import { shared } from "@hexad/testing/vitest";
 import { describe, expect, test } from "vitest";
 import { Api, block, newPrefix, rule } from "./api.ts";
@@ -13,8 +12,8 @@ const second = shared(async () => (await first()).replica(["kv"]));
 const admin = async () => Api.of(await first());
 
 async function inRedis(use) {
-  const { HEXAD_REDIS_URL, HEXAD_REDIS_PREFIX } = (await first()).settings;
-  return withConnection(HEXAD_REDIS_URL, (client) => use(client, `${HEXAD_REDIS_PREFIX}:kv:{kv}:`));
+  using redis = await connectTestRedis((await first()).settings);
+  return await redis.call((client) => use(client, redis.key("kv:{kv}:")));
 }
 
 describe("tokens and policies", () => {

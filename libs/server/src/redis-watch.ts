@@ -1,0 +1,82 @@
+import { messageOf } from "@hexad/errors";
+import { inspectRedis, isOutage, type Redis, type RedisProblem } from "@hexad/redis";
+import type { Logger } from "pino";
+import { Gauge, type Registry } from "prom-client";
+import { connectServiceRedis, RESTORE_MARK } from "./server-settings.ts";
+import type { Environment } from "./settings.ts";
+
+const CHECK_INTERVAL_MS = 15_000;
+
+type Problem = Omit<RedisProblem, "id"> & { id: string };
+
+const HALF_RESTORED: Problem = {
+  id: "half_restored",
+  severity: "fatal",
+  message: "Redis holds a restore that has not finished; wait for it, or run `hexad restore --replace` again",
+};
+
+/** Connects services to their Redis, and keeps logs and metrics told of its state. */
+export class RedisWatch {
+  private readonly up: Gauge<"service">;
+  private readonly problems: Gauge<"service" | "problem">;
+
+  constructor(
+    private readonly env: Environment,
+    registry: Registry,
+    private readonly onStop: (step: () => unknown) => void,
+  ) {
+    const registers = [registry];
+    this.up = new Gauge({
+      name: "hexad_redis_up",
+      help: "Whether every primary of the service's Redis answers.",
+      labelNames: ["service"],
+      registers,
+    });
+    this.problems = new Gauge({
+      name: "hexad_redis_problem",
+      help: "1 while a setting of the service's Redis can lose data.",
+      labelNames: ["service", "problem"],
+      registers,
+    });
+  }
+
+  /** Throws if Redis has a fatal problem. One that is away is no failure, and is checked when it is back. */
+  async connect(service: string, url: string, log: Logger): Promise<Redis> {
+    const redis = await connectServiceRedis(service, url, this.env, (failure) => {
+      this.up.set({ service }, Number(failure === undefined));
+      log.warn(failure === undefined ? "Redis is back" : `Redis is away: ${failure}`);
+    });
+    this.onStop(() => redis.close());
+
+    let known = await this.check(service, redis, []);
+    const fatal = known.find(({ severity }) => severity === "fatal");
+    if (fatal) throw new Error(`${service} cannot start: ${fatal.message}`);
+    for (const { message } of known) log.warn(message);
+
+    const recheck = async () => {
+      const before = known.map(({ id }) => id);
+      known = await this.check(service, redis, known);
+      for (const { id, message } of known) if (!before.includes(id)) log.warn(message);
+    };
+    const complain = (error: unknown) => log.warn(`the check of Redis failed: ${messageOf(error)}`);
+    const timer = setInterval(() => void recheck().catch(complain), CHECK_INTERVAL_MS).unref();
+    this.onStop(() => clearInterval(timer));
+    return redis;
+  }
+
+  private async check(service: string, redis: Redis, known: Problem[]): Promise<Problem[]> {
+    try {
+      const found: Problem[] = await inspectRedis(redis);
+      const isSound = found.every(({ severity }) => severity !== "fatal");
+      if (isSound && (await redis.call((client) => client.exists(redis.key(RESTORE_MARK))))) found.push(HALF_RESTORED);
+      this.up.set({ service }, 1);
+      for (const { id } of known) this.problems.set({ service, problem: id }, 0);
+      for (const { id } of found) this.problems.set({ service, problem: id }, 1);
+      return found;
+    } catch (error) {
+      if (!isOutage(error)) throw error;
+      this.up.set({ service }, 0);
+      return known;
+    }
+  }
+}
