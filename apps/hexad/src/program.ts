@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { CommandContext } from "@hexad/cli";
 import type { Environment } from "@hexad/server";
 import { Argument, Command } from "commander";
+import { addBackupCommands } from "./backup/commands.ts";
 import { dev } from "./dev.ts";
 import { addKeyCommands } from "./keys.ts";
 import { serve } from "./serve.ts";
@@ -31,6 +32,7 @@ export function createProgram(env: Environment): Command {
     .action((names: string[]) => serve(env, names));
 
   addKeyCommands(program.command("keys").description("manage API keys"), env);
+  addBackupCommands(program, env);
 
   for (const service of services) {
     service.commands?.(
