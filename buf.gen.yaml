@@ -3,6 +3,7 @@ clean: true
 inputs:
   - directory: .
     paths:
+      - proto/google
       - proto/grpc
       - proto/hexad
       - node_modules/google-proto-files/google/rpc/error_details.proto

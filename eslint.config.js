@@ -43,6 +43,11 @@ export default defineConfig(
     },
   },
   {
+    // The Kubernetes client declares its plain JSON shapes as classes.
+    files: ["apps/tpu/src/drivers/kubernetes/*.ts"],
+    rules: { "@typescript-eslint/no-unsafe-class-instance-assignment": "off" },
+  },
+  {
     files: tests,
     extends: [ts.configs.recommended],
     plugins: { "@nx": nx },

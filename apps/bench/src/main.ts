@@ -5,11 +5,13 @@ import { benchFlows } from "./flows.ts";
 import { benchKv } from "./kv.ts";
 import { benchPasswords } from "./passwords.ts";
 import { misses, printFigures } from "./report.ts";
+import { benchTpu } from "./tpu.ts";
 
 const BENCHMARKS = new Map([
   ["passwords", benchPasswords],
   ["breach", benchBreach],
   ["flows", benchFlows],
+  ["tpu", benchTpu],
   ["kv", benchKv],
 ]);
 

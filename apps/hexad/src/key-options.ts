@@ -16,6 +16,8 @@ export interface KeyOptions {
   account?: string;
   domain?: string[];
   removeDomain?: string[];
+  project?: string[];
+  removeProject?: string[];
 }
 
 /** The options that `create` and `update` share. */
@@ -29,12 +31,14 @@ export function withKeyOptions(command: Command): Command {
       parseEnd,
     )
     .option("--tier <1-4>", "breach: the subscription tier", wholeNumber(1, 4))
-    .option("--domain <domain>", "breach: grant a domain to search; repeatable", collect);
+    .option("--domain <domain>", "breach: grant a domain to search; repeatable", collect)
+    .option("--project <id>", "tpu: grant a project; repeatable", collect);
 }
 
 export function keyChange(options: KeyOptions): MessageInitShape<typeof KeyChangeSchema> {
   const { label, rpm, until, tier, account, domain: addDomains, removeDomain: removeDomains } = options;
-  const change = { label, rpm, tier, account, addDomains, removeDomains };
+  const { project: addProjects, removeProject: removeProjects } = options;
+  const change = { label, rpm, tier, account, addDomains, removeDomains, addProjects, removeProjects };
   if (until === undefined) return change;
   if (until !== "never" && until <= Date.now()) notify("--until is in the past, so the key will not work");
   return {

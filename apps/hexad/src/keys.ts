@@ -39,6 +39,7 @@ export function addKeyCommands(parent: Command, env: Environment): void {
 
   withKeyOptions(subcommand("update", "change a key's limits or grants").argument("<id>"))
     .option("--remove-domain <domain>", "breach: take a domain away; repeatable", collect)
+    .option("--remove-project <id>", "tpu: take a project away; repeatable", collect)
     .action(async (service: string, id: string, options: KeyOptions) => {
       const { key } = await call(service, (keys) => keys.updateKey({ id, change: keyChange(options) }));
       printResult(options, key && keyJson(key), keyTable(key ? [key] : []));
@@ -74,9 +75,14 @@ function printSecret(options: KeyOptions, { key, secret }: { key?: Key; secret: 
 }
 
 /** The grants of other services are left out. */
-function keyJson({ id, label, rpm, tier, domains, account, until, createTime, oldSecretUntil }: Key) {
+function keyJson({ id, label, rpm, tier, domains, account, projects, until, createTime, oldSecretUntil }: Key) {
   const times = { until: isoTime(until), createTime: isoTime(createTime), oldSecretUntil: isoTime(oldSecretUntil) };
-  return { id, label, rpm, ...(tier > 0 && { tier, domains }), ...(account && { account }), ...times };
+  const grants = {
+    ...(tier > 0 && { tier, domains }),
+    ...(account && { account }),
+    ...(projects.length > 0 && { projects }),
+  };
+  return { id, label, rpm, ...grants, ...times };
 }
 
 const COLUMNS: Record<string, (key: Key) => string> = {
@@ -86,6 +92,7 @@ const COLUMNS: Record<string, (key: Key) => string> = {
   TIER: ({ tier }) => String(tier || ""),
   DOMAINS: ({ domains }) => domains.join(","),
   ACCOUNT: ({ account }) => account,
+  PROJECTS: ({ projects }) => projects.join(","),
   LABEL: ({ label }) => label,
 };
 

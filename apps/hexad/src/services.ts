@@ -3,5 +3,6 @@ import type { HexadService } from "@hexad/cli";
 import { flows } from "@hexad/flows";
 import { kv } from "@hexad/kv";
 import { passwords } from "@hexad/passwords";
+import { tpu } from "@hexad/tpu";
 
-export const services: HexadService[] = [passwords, breach, kv, flows];
+export const services: HexadService[] = [passwords, breach, kv, tpu, flows];

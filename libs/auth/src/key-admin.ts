@@ -19,7 +19,7 @@ const MAX_RPM = 60_000_000;
 /** The last second that every client can parse. */
 export const LATEST_END = Date.UTC(9999, 11, 31, 23, 59, 59);
 
-const GRANT_FIELDS = ["tier", "addDomains", "removeDomains", "account"] as const;
+const GRANT_FIELDS = ["tier", "addDomains", "removeDomains", "account", "addProjects", "removeProjects"] as const;
 
 type GrantField = (typeof GRANT_FIELDS)[number];
 type KeyView = MessageInitShape<typeof KeySchema>;
@@ -35,7 +35,7 @@ export interface Grantor<Grants> {
   /** The grants after a change, or an error if it is bad. `renewed`: the key is new, or its end has moved. */
   grant(change: KeyChange, before: Grants | undefined, renewed: boolean): Promise<Grants>;
   /** The grants as the operator sees them, with the requests per minute in force. */
-  describe(key: ApiKey<Grants>): Pick<KeyView, "rpm" | "tier" | "domains" | "account">;
+  describe(key: ApiKey<Grants>): Pick<KeyView, "rpm" | "tier" | "domains" | "account" | "projects">;
   /** Drops whatever else the service keeps about a key that is being revoked. */
   forget?(id: string): Promise<void>;
 }

@@ -6,7 +6,7 @@ export { Hexad, hexadEnv, spawnHexad, startDev, startServe } from "./hexad.ts";
 export { type Answer, rawExchange, request, type RequestOptions } from "./http.ts";
 export { LocalRedis } from "./local-redis.ts";
 export { metric } from "./metrics.ts";
-export { needProgram, repositoryRoot, sharedData } from "./needs.ts";
+export { missing, needProgram, repositoryRoot, sharedData } from "./needs.ts";
 export { connectTestRedis, testRedisEnv } from "./redis.ts";
 export { RedisGroup } from "./redis-groups.ts";
 export { addRedisUser, ANY_TEST_PREFIX } from "./redis-users.ts";

@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
-import type { DescMethod, MessageShape, Registry } from "@bufbuild/protobuf";
+import type { DescMethod, DescService, MessageShape, Registry } from "@bufbuild/protobuf";
 import type { ConnectError } from "@connectrpc/connect";
 import type { Parameter } from "./escapes.ts";
 import type { JsonSchema, JsonStyle } from "./json-style.ts";
@@ -87,6 +87,8 @@ export interface MethodDialect<Method extends DescMethod = DescMethod> {
 /** What a documented REST API does differently from stock transcoding. An empty dialect is Google's. */
 export interface Dialect {
   routing?: RoutingRules;
+  /** Stock services whose own annotations name paths that this API does not have. */
+  unrouted?: DescService[];
   parameters?: {
     /** How they are spelt, if not as in JSON. */
     names?: JsonStyle["names"];

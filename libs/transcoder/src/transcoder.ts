@@ -37,7 +37,7 @@ export class Transcoder {
     private readonly dialect: Dialect = {},
   ) {
     this.router = new Router(dialect.routing);
-    const rules = methods.flatMap(rulesOf);
+    const rules = methods.filter(({ parent }) => !dialect.unrouted?.includes(parent)).flatMap(rulesOf);
     for (const rule of rules) {
       try {
         const route = new Route(rule, dialect);

@@ -26,12 +26,13 @@ test("every curl line in the banner works, on demo data that is marked as such a
   {
     await using hexad = await startDev(settings, []);
     const lines = hexad.child.stdout.match(/(?<=^ {2}curl ).*/gm);
-    const [range, account, keys, testUsers] = await Promise.all(
+    const [range, account, keys, types, testUsers] = await Promise.all(
       lines.map((line) => new Child("sh", ["-c", `"${curl.path}" --noproxy '*' -fsS ${line}`]).output()),
     );
     expect(range).toContain(`${sha1("password").slice(5)}:`);
     expect(account).toBe('[{"Name":"DemoBookshop"},{"Name":"DemoForum"}]');
     expect(JSON.parse(keys)).toContain("demo/about");
+    expect(types).toContain("v4-8");
     expect(JSON.parse(testUsers).test_users).toEqual(["+15555550100"]);
     expect((await hexad.request("/range/0CB69?mode=ntlm")).text).toContain("48805F797BF2A82807973B89537:");
     expect(await breachNames(hexad, "account-exists@hibp-integration-tests.com", devKey(hexad))).toEqual(["Adobe"]);

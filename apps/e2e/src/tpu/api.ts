@@ -1,0 +1,84 @@
+import { AdminService } from "@hexad/contracts/hexad/tpu/v1/tpu_pb";
+import { eventually } from "@hexad/testing";
+import { ZONE } from "./site.ts";
+
+export const PARENT = `projects/p/locations/${ZONE}`;
+
+export const node = (acceleratorType = "v4-8", more = {}) => ({ acceleratorType, runtimeVersion: "default", ...more });
+export const requestFor = (spec, more = {}) => ({ tpu: { nodeSpec: [{ node: spec }] }, ...more });
+export const slices = (nodeCount, spec) => ({ tpu: { nodeSpec: [{ multisliceParams: { nodeCount }, node: spec }] } });
+
+/** The REST API, for one location. A refusal throws, with Google's error as its `error`. */
+export class TpuApi {
+  constructor(
+    public hexad,
+    readonly token = hexad.info.adminToken,
+  ) {}
+
+  send(method, path, body?) {
+    const headers = { authorization: `Bearer ${this.token}`, "content-type": "application/json" };
+    const url = path.startsWith("/") ? path : `/v2/${path.startsWith("projects/") ? "" : `${PARENT}/`}${path}`;
+    return this.hexad.request(url, { method, headers, body: body && JSON.stringify(body) });
+  }
+
+  async call(method, path, body?) {
+    const answer = await this.send(method, path, body);
+    if (answer.status !== 200) throw Object.assign(new Error(`${method} ${path}: ${answer.text}`), answer.json());
+    return answer.json();
+  }
+
+  get = (path) => this.call("GET", path);
+
+  /** The reason of a refusal, or undefined. */
+  async refusal(method, path, body?) {
+    return (await this.send(method, path, body)).json().error?.details[0].reason;
+  }
+
+  ended({ name }) {
+    return eventually(async () => {
+      const operation = await this.get(name);
+      return operation.done && operation;
+    });
+  }
+
+  /** Makes a change, and returns its operation once that has ended. */
+  async change(method, path, body?) {
+    return this.ended(await this.call(method, path, body));
+  }
+
+  create = (id, spec = node()) => this.change("POST", `nodes?nodeId=${id}`, spec);
+  queue = (id, request) => this.change("POST", `queuedResources?queuedResourceId=${id}`, request);
+  deleteNode = (id) => this.change("DELETE", `nodes/${id}`);
+  deleteQueued = (id) => this.change("DELETE", `queuedResources/${id}?force=true`);
+
+  async state(path) {
+    const { state } = (await this.send("GET", path)).json();
+    return state?.state ?? state ?? "GONE";
+  }
+
+  reaches(path, wanted) {
+    return eventually(async () => (await this.state(path)) === wanted);
+  }
+
+  async nodes() {
+    return (await this.get("nodes?pageSize=1000")).nodes ?? [];
+  }
+
+  async queued() {
+    return (await this.get("queuedResources?pageSize=1000")).queuedResources ?? [];
+  }
+
+  async chipsInUse() {
+    const { pools } = await this.hexad.admin(AdminService, "connect").listPools({});
+    return pools.reduce((sum, { chipsInUse }) => sum + chipsInUse, 0);
+  }
+
+  /** Deletes everything, latest first, so that nothing starts meanwhile. */
+  async clear() {
+    const queued = (await this.queued()).sort((a, b) => Date.parse(b.createTime) - Date.parse(a.createTime));
+    const deletions = [];
+    for (const { name } of queued) deletions.push(await this.call("DELETE", `${name}?force=true`));
+    await Promise.all(deletions.map((operation) => this.ended(operation)));
+    await Promise.all((await this.nodes()).map(({ name }) => this.change("DELETE", name)));
+  }
+}

@@ -1,0 +1,87 @@
+import { type ApiKey, bearerToken, type Grantor, KeyStore, randomHex } from "@hexad/auth";
+import type { KeyChange } from "@hexad/contracts/hexad/keys/v1/keys_pb";
+import { invalidArgument } from "@hexad/errors";
+import type { Redis } from "@hexad/redis";
+import type { Caller } from "@hexad/server";
+import { projectDenied, unauthenticated } from "./errors.ts";
+import { checkedId } from "./names.ts";
+import { checkedPublicKey, emailOf, signerOf, type SigningKey, verifyJwt } from "./service-accounts.ts";
+
+const MAX_PROJECTS = 1000;
+const MAX_SIGNING_KEYS = 10;
+
+interface Grants {
+  projects: string[];
+  signingKeys: SigningKey[];
+}
+
+export interface TpuCaller extends Caller {
+  /** Absent: the operator, who may use all. */
+  projects?: string[];
+}
+
+export function requireProject({ projects }: TpuCaller, project: string): void {
+  if (projects && !projects.includes(project)) throw projectDenied(project);
+}
+
+/** Keys, each with its projects. A caller shows a key's secret, or a JWT signed with one of its signing keys. */
+export class Callers implements Grantor<Grants> {
+  readonly keys: KeyStore<Grants>;
+  readonly grantFields = ["addProjects", "removeProjects"] as const;
+
+  constructor(
+    redis: Redis,
+    private readonly defaultRpm: number,
+    private readonly isAdminToken: (token: string) => boolean,
+  ) {
+    this.keys = new KeyStore(redis);
+  }
+
+  async authenticate(authorization: string | undefined): Promise<TpuCaller> {
+    const token = bearerToken(authorization);
+    if (token === undefined) throw unauthenticated("send a key's secret or a JWT as `authorization: Bearer <token>`");
+    if (this.isAdminToken(token)) return { id: "admin" };
+    const key = token.includes(".") ? await this.keyOfJwt(token) : await this.keys.authenticate(token);
+    if (key === undefined) throw unauthenticated("the bearer token is not one of this server's, or its key has ended");
+    return { id: key.id, rpm: key.rpm ?? this.defaultRpm, projects: key.grants.projects };
+  }
+
+  async addSigningKey(id: string, pem: string, replace: boolean) {
+    const added = { id: `${id}.${randomHex(16)}`, publicKey: checkedPublicKey(pem) };
+    const key = await this.keys.update(id, (before) => {
+      const signingKeys = [...(replace ? [] : before.grants.signingKeys), added];
+      if (signingKeys.length > MAX_SIGNING_KEYS) {
+        throw invalidArgument("replace", `must be set, as a key holds at most ${MAX_SIGNING_KEYS} signing keys`);
+      }
+      return Promise.resolve({ ...before, grants: { ...before.grants, signingKeys } });
+    });
+    return { privateKeyId: added.id, clientEmail: emailOf(id), projects: key.grants.projects };
+  }
+
+  grant({ addProjects, removeProjects }: KeyChange, before: Grants | undefined): Promise<Grants> {
+    const all = new Set([...(before?.projects ?? []), ...addProjects.map((id) => checkedId("add_projects", id))]);
+    for (const project of removeProjects) {
+      if (!all.delete(project)) throw invalidArgument("remove_projects", "names a project that the key does not have");
+    }
+    if (all.size > MAX_PROJECTS) throw invalidArgument("add_projects", `would make more than ${MAX_PROJECTS}`);
+    return Promise.resolve({ projects: [...all].sort(), signingKeys: before?.signingKeys ?? [] });
+  }
+
+  idFor(_: Grants, wanted: string | undefined): string {
+    if (wanted !== undefined) throw invalidArgument("id", "cannot be chosen for this service's keys");
+    return `key_${randomHex(16)}`;
+  }
+
+  describe({ rpm, grants }: ApiKey<Grants>) {
+    return { rpm: rpm ?? this.defaultRpm, projects: grants.projects };
+  }
+
+  private async keyOfJwt(jwt: string): Promise<ApiKey<Grants> | undefined> {
+    const signer = signerOf(jwt);
+    const key = signer && (await this.keys.active(signer.keyId));
+    const signingKey = key?.grants.signingKeys.find(({ id }) => id === signer?.kid);
+    if (key === undefined || signingKey === undefined) return undefined;
+    await verifyJwt(jwt, signingKey, emailOf(key.id));
+    return key;
+  }
+}

@@ -1,0 +1,21 @@
+import type { DevSetup } from "@hexad/cli";
+import { AdminService } from "@hexad/contracts/hexad/tpu/v1/tpu_pb";
+
+const PROJECT = "demo";
+
+export const devSetup: DevSetup = {
+  key: { addProjects: [PROJECT] },
+
+  /** A demo node would be a process that nobody asked for. */
+  loadDemo: () => Promise.resolve(),
+
+  async banner(context, key) {
+    const { pools } = await context.withAdmin(AdminService, (admin) => admin.listPools({}));
+    const usage = pools.map(({ name, chips, chipsInUse }) => `${name} ${chipsInUse}${chips ? ` of ${chips}` : ""}`);
+    return {
+      state: `project ${PROJECT}; chips in use: ${usage.join(", ")}`,
+      curl: ["-H", `authorization: Bearer ${key.secret}`],
+      path: `/v2/projects/${PROJECT}/locations/${pools[0]?.location ?? "-"}/acceleratorTypes`,
+    };
+  },
+};

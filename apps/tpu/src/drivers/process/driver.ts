@@ -1,0 +1,31 @@
+import { hostname } from "node:os";
+import { join } from "node:path";
+import { noLog } from "../../errors.ts";
+import { type Driver, MAX_LOG_BYTES } from "../driver.ts";
+import { Claims } from "./claims.ts";
+import { ProcessControl } from "./control.ts";
+import { WorkerFiles } from "./worker-files.ts";
+
+export interface ProcessOptions {
+  directory: string;
+  home?: string;
+  runsScripts: boolean;
+  stopSeconds: number;
+}
+
+export function processDriver({ directory, home, runsScripts, stopSeconds }: ProcessOptions): Driver {
+  const files = new WorkerFiles(join(directory, "nodes"));
+  return {
+    name: "process",
+    home: home ?? `${hostname()}:${directory}`,
+    runsScripts,
+    takeControl(onChange) {
+      const claims = new Claims(join(directory, "launches"));
+      return Promise.resolve(new ProcessControl(claims, files, stopSeconds * 1000, onChange));
+    },
+    readLog(nodeId, worker, tailLines) {
+      const text = files.tail(nodeId, worker, MAX_LOG_BYTES, tailLines);
+      return text === undefined ? Promise.reject(noLog("it has not run on this machine")) : Promise.resolve(text);
+    },
+  };
+}

@@ -1,0 +1,32 @@
+import type { DescService } from "@bufbuild/protobuf";
+import { Audience } from "@hexad/contracts/hexad/api/v1/access_pb";
+import { type Call, type Handlers, implement, type Implementation } from "@hexad/server";
+import { requireProject, type TpuCaller } from "../callers.ts";
+import { ALL, type Parent, parseName, parseParent, type ResourceName } from "../names.ts";
+
+export type TpuCall = Call<TpuCaller>;
+
+/** Every name from a caller passes through here or `ownParent`, so no other project's can be reached. */
+export function ownName(field: string, name: string, collection: string, { caller }: TpuCall): ResourceName {
+  const parsed = parseName(field, name, collection);
+  requireProject(caller, parsed.project);
+  return parsed;
+}
+
+export function ownParent(field: string, name: string, { caller }: TpuCall, options?: { allowAll: boolean }): Parent {
+  const parent = parseParent(field, name, options);
+  requireProject(caller, parent.project);
+  return parent.project === ALL ? { project: ALL, location: ALL } : parent;
+}
+
+/** Google's protos cannot carry our access option. Every RPC of theirs takes a key, and counts against its limit. */
+export function forKeys<Service extends DescService>(
+  service: Service,
+  handlers: Handlers<Service, TpuCaller>,
+): Implementation {
+  const rule = { audience: Audience.KEY, rateLimited: true };
+  return {
+    ...implement(service, handlers),
+    access: Object.fromEntries(service.methods.map(({ localName }) => [localName, rule])),
+  };
+}

@@ -1,0 +1,22 @@
+-- ARGV: the fencing token, the time, the most timers. Returns nil if the lease is lost, or else the nodes that hold
+-- chips, the fields that are due, and the pools that have a queue.
+if not holds_lease(key.lock, ARGV[2]) then
+  return false
+end
+
+local due = redis.call('ZRANGEBYSCORE', key.due, 0, 0)
+for _, field in ipairs(redis.call('ZRANGEBYSCORE', key.due, '(0', ARGV[3], 'LIMIT', 0, ARGV[4])) do
+  due[#due + 1] = field
+end
+
+local pools, from = {}, '-'
+while true do
+  local head = redis.call('ZRANGEBYLEX', key.queue, from, '+', 'LIMIT', 0, 1)[1]
+  if not head then
+    break
+  end
+  pools[#pools + 1] = string.match(head, '^[^/]*')
+  -- The character after "/".
+  from = '[' .. pools[#pools] .. '0'
+end
+return { redis.call('HVALS', key.placed), due, pools }
