@@ -1,26 +1,60 @@
 import { AdminService } from "@hexad/contracts/hexad/breach/v1/admin_pb";
+import { invalidArgument } from "@hexad/errors";
 import { implement, type Implementation } from "@hexad/server";
-import { accountDigest, normalAccount } from "./accounts.ts";
-import { accountMalformed, badImport } from "./errors.ts";
+import { accountDigest } from "./accounts.ts";
+import { byCodeUnit } from "./catalog.ts";
+import { badImport } from "./errors.ts";
 import type { Importer } from "./importer.ts";
+import { requestedAccount, requestedDomain } from "./requested.ts";
+import { billableSize, type Exposure, listAliases, type Search } from "./search.ts";
 import type { CatalogStore } from "./store/catalog-store.ts";
 
-export function adminRpcs(catalogs: CatalogStore, importer: Importer): Implementation {
+const DEFAULT_ALIASES = 1000;
+const MAX_ALIASES = 10_000;
+
+export function adminRpcs(catalogs: CatalogStore, importer: Importer, search: Search): Implementation {
   return implement(AdminService, {
     importCatalog: (parts, { signal }) => importer.importCatalog(committed(parts), signal),
     importAccounts: (parts, { signal }) => importer.importAccounts(committed(parts), signal),
     importPastes: (parts, { signal }) => importer.importPastes(committed(parts), signal),
 
-    async remove({ breachNames, pastes }, { signal }) {
-      await importer.remove(breachNames, pastes, signal);
+    remove: ({ breachNames, pastes }, { signal }) => importer.remove(breachNames, pastes, signal),
+    eraseAccount: ({ account }, { signal }) => importer.erase(requestedAccount(account), signal),
+
+    async setOptOut({ account, optedOut }) {
+      await catalogs.setOptOut(accountDigest(requestedAccount(account)), optedOut);
       return {};
     },
 
-    async setOptOut(request) {
-      const account = normalAccount(request.account);
-      if (account === undefined) throw accountMalformed();
-      await catalogs.setOptOut(accountDigest(account), request.optedOut);
-      return {};
+    async listCatalog() {
+      const catalog = await catalogs.current();
+      return {
+        listings: catalog.breaches.map((breach) => ({
+          breach,
+          hasAccounts: catalog.find(breach.name)?.loads.length !== 0,
+        })),
+      };
+    },
+
+    async inspectAccount(request) {
+      const account = requestedAccount(request.account);
+      const [breaches, pastes, catalog] = await Promise.all([
+        search.inspect(account),
+        search.pastes(account),
+        catalogs.current(),
+      ]);
+      return { breaches, pastes, optedOut: catalog.hasOptedOut(account) };
+    },
+
+    async inspectDomain({ domain, limit }, { signal }) {
+      if (limit > MAX_ALIASES) throw invalidArgument("limit", `must be at most ${MAX_ALIASES}`);
+      const exposure = await search.exposure(requestedDomain(domain), signal);
+      return {
+        aliases: listAliases(exposure).slice(0, limit || DEFAULT_ALIASES),
+        addresses: exposure.size,
+        addressesExcludingSpamLists: billableSize(exposure),
+        breaches: sharesOf(exposure),
+      };
     },
 
     async getStatus() {
@@ -32,9 +66,19 @@ export function adminRpcs(catalogs: CatalogStore, importer: Importer): Implement
         accountBreachPairs: loaded.reduce((sum, { breach }) => sum + breach.pwnCount, 0n),
         pastes,
         optOuts: optOuts.size,
+        importing: await catalogs.isImporting(),
       };
     },
   });
+}
+
+function sharesOf(exposure: Exposure): { name: string; addresses: number }[] {
+  const counts = new Map<string, number>();
+  for (const breaches of exposure.values())
+    for (const { name } of breaches) counts.set(name, (counts.get(name) ?? 0) + 1);
+  return Array.from(counts, ([name, addresses]) => ({ name, addresses })).sort(
+    (a, b) => b.addresses - a.addresses || byCodeUnit(a.name, b.name),
+  );
 }
 
 /** Ends in an error unless the last part commits: a stream that was cut off can look as if it had ended. */

@@ -8,15 +8,20 @@ export interface Listing {
   loads: number[];
 }
 
+/**
+ * Which buckets hold a table, as in "16.3": how many leading bits of a digest choose one, and an id that no other
+ * layout has had. A store's first layouts have no id.
+ */
+export type Layout = string;
+
 export interface CatalogContents {
   /** Changes with every write; empty before the first. */
   revision: string;
   listings: Listing[];
-  /** How many leading bits of an account's digest choose its bucket. */
-  accountBits: number;
-  pasteBits: number;
-  /** The same for each domain that has an index of its aliases. */
-  domainBits: Map<string, number>;
+  accountLayout: Layout;
+  pasteLayout: Layout;
+  /** For each domain that has an index of its aliases. */
+  domainLayouts: Map<string, Layout>;
   pastes: number;
   /** The digests of accounts. */
   optOuts: Set<string>;

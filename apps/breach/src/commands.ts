@@ -1,61 +1,46 @@
-import type { Message } from "@bufbuild/protobuf";
-import { type CommandContext, count, notify, printResult, resultCommand, table, withProgress } from "@hexad/cli";
-import { AdminService, CatalogEntrySchema, PasteEntrySchema } from "@hexad/contracts/hexad/breach/v1/admin_pb";
-import type { Progress } from "@hexad/input";
+import { type CommandContext, count, printResult, resultCommand, table } from "@hexad/cli";
+import { AdminService } from "@hexad/contracts/hexad/breach/v1/admin_pb";
 import type { Command } from "commander";
-import { readAccountList } from "./read/account-list.ts";
-import { readCatalogFile } from "./read/catalog-file.ts";
-import { readPasteFile } from "./read/paste-file.ts";
-import { inParts, upload } from "./upload.ts";
+import { addImportCommands, withTurn } from "./import-commands.ts";
+import { sourceNamed } from "./pastes.ts";
 
 interface Options {
   json?: boolean;
-  replace?: boolean;
-  force?: boolean;
   undo?: boolean;
 }
 
 export function addCommands(parent: Command, context: CommandContext): void {
-  const imports = parent.command("import").description("load data: all of a file, or none of it");
+  addImportCommands(parent, context);
 
-  resultCommand(imports, "catalog", "add breaches to the catalogue, or update those of the same Name")
-    .argument("<file>", 'JSON, as /api/v3/breaches serves it; "-" for standard input')
-    .action(async (file: string, options: Options) => {
-      const parts = inParts(CatalogEntrySchema, await readCatalogFile(file));
-      const result = await context.withAdmin(AdminService, (admin) => upload(admin.importCatalog, parts));
-      const { added, updated, unchanged } = result;
-      print(
+  resultCommand(parent, "remove", "take a breach out of the catalogue, with its accounts")
+    .argument("<Name>")
+    .action(async (name: string, options: Options) => {
+      const { breaches } = await withTurn(context, (admin) => admin.remove({ breachNames: [name] }));
+      if (breaches === 0) throw new Error("the catalogue has no breach of that Name, so nothing was removed");
+      printResult(options, { removed: name }, `${name} and its accounts are removed.`);
+    });
+
+  resultCommand(parent, "remove-paste", "take a paste out, with its accounts")
+    .argument("<Source>")
+    .argument("<Id>")
+    .action(async (source: string, id: string, options: Options) => {
+      const { pastes } = await withTurn(context, (admin) =>
+        admin.remove({ pastes: [{ source: sourceNamed(source), id }] }),
+      );
+      if (pastes === 0) throw new Error("no paste has that Source and Id, so nothing was removed");
+      printResult(options, { removed: id }, "The paste and its accounts are removed.");
+    });
+
+  resultCommand(parent, "erase", "delete an account from every breach and paste")
+    .argument("<account>")
+    .action(async (account: string, options: Options) => {
+      const { breaches, pastes } = await withTurn(context, (admin) => admin.eraseAccount({ account }));
+      const erased = `Erased from breaches: ${count(breaches)}, and from pastes: ${count(pastes)}.`;
+      printResult(
         options,
-        result,
-        `Breaches: ${count(added)} added, ${count(updated)} updated, ${count(unchanged)} unchanged.`,
+        { breaches, pastes },
+        `${erased} To hide it in later imports too, run: hexad breach opt-out <account>`,
       );
-    });
-
-  resultCommand(imports, "accounts", "add accounts to a breach of the catalogue")
-    .argument("<Name>", "the breach")
-    .argument("<path>", 'one account on each line; "-" for standard input')
-    .option("--replace", "drop the accounts that the breach had")
-    .option("--force", "with --replace, accept less than half as many accounts as it had")
-    .action(async (breachName: string, path: string, options: Options) => {
-      async function* parts(progress: Progress) {
-        yield { breachName, replace: options.replace, force: options.force };
-        const onHeading = (line: number) => notify(`line ${line} is a heading, and is not imported`);
-        for await (const accounts of readAccountList(path, { progress, onHeading })) yield { accounts };
-      }
-      const result = await context.withAdmin(AdminService, (admin) =>
-        withProgress("importing", (progress) => upload(admin.importAccounts, parts(progress))),
-      );
-      const { read, added, duplicate, total } = result;
-      const summary = `Accounts: ${count(read)} read, ${count(added)} added, ${count(duplicate)} duplicate.`;
-      print(options, result, `${summary} ${breachName} now has ${count(total)}.`);
-    });
-
-  resultCommand(imports, "pastes", "add pastes, or replace those with the same Source and Id")
-    .argument("<file>", 'JSON pastes, each with a list of Accounts; "-" for standard input')
-    .action(async (file: string, options: Options) => {
-      const parts = inParts(PasteEntrySchema, await readPasteFile(file));
-      const result = await context.withAdmin(AdminService, (admin) => upload(admin.importPastes, parts));
-      print(options, result, `Pastes: ${count(result.added)} added, ${count(result.replaced)} replaced.`);
     });
 
   resultCommand(parent, "opt-out", "hide an account from every search")
@@ -79,11 +64,8 @@ export function addCommands(parent: Command, context: CommandContext): void {
       ["account-breach pairs", count(status.accountBreachPairs)],
       ["pastes", count(status.pastes)],
       ["opt-outs", count(status.optOuts)],
+      ["an import is running", status.importing ? "yes" : "no"],
     ];
-    print(options, status, table(rows));
+    printResult(options, { ...status, $typeName: undefined }, table(rows));
   });
-}
-
-function print(options: Options, result: Message, text: string): void {
-  printResult(options, { ...result, $typeName: undefined }, text);
 }

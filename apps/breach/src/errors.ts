@@ -16,6 +16,31 @@ export function domainMalformed(): ConnectError {
   return apiError(Code.InvalidArgument, "DOMAIN_MALFORMED", "The domain must be a name such as example.com.");
 }
 
+export function prefixMalformed(): ConnectError {
+  return apiError(Code.InvalidArgument, "PREFIX_MALFORMED", "The hash prefix must be six hexadecimal digits.");
+}
+
+/** `problem` says what was found in its place. */
+export function dnsTokenNotFound(problem: string): ConnectError {
+  return apiError(Code.InvalidArgument, "DNS_TOKEN_NOT_FOUND", `${problem} A new record can take a while to spread.`);
+}
+
+export function dnsUnavailable(): ConnectError {
+  return apiError(Code.Unavailable, "DNS_UNAVAILABLE", "DNS gave no answer for this domain. Try again.");
+}
+
+export function importRunning(): ConnectError {
+  return apiError(Code.Unavailable, "IMPORT_RUNNING", "The domain cannot be added during an import. Try again later.");
+}
+
+export function redisFull(used: number, limit: number, wanted: number): ConnectError {
+  const mb = (bytes: number) => `${Math.ceil(bytes / 1e6).toLocaleString("en")} MB`;
+  const message =
+    `this would not fit: Redis uses ${mb(used)} of its ${mb(limit)}, needs at least ${mb(wanted)} more, and is to ` +
+    "keep a tenth free. Nothing was published; give Redis more memory, or remove a breach";
+  return apiError(Code.ResourceExhausted, "REDIS_FULL", message);
+}
+
 export function domainNotVerified(): ConnectError {
   return apiError(Code.PermissionDenied, "DOMAIN_NOT_VERIFIED", "This domain has not been verified for this key.");
 }

@@ -10,7 +10,8 @@ import { loadAccounts } from "./load/accounts.ts";
 import { loadCatalog } from "./load/catalog.ts";
 import { indexDomains } from "./load/domains.ts";
 import { loadPastes } from "./load/pastes.ts";
-import type { Turn } from "./load/turn.ts";
+import { eraseAccount } from "./load/erase.ts";
+import { Turn } from "./load/turn.ts";
 import { type CatalogStore, IMPORT_LOCK } from "./store/catalog-store.ts";
 import type { Sweeper } from "./store/sweeper.ts";
 
@@ -34,30 +35,33 @@ export class Importer {
     return this.inTurn((turn) => loadPastes(turn, parts), signal);
   }
 
-  async remove(breachNames: string[], removedPastes: Paste[], signal: AbortSignal): Promise<void> {
-    await this.inTurn((turn) => {
-      const listings = breachNames.flatMap((name) => turn.catalog.find(name) ?? []);
+  remove(breachNames: string[], removedPastes: Paste[], signal: AbortSignal) {
+    return this.inTurn(async (turn) => {
+      const listings = [...new Set(breachNames.flatMap((name) => turn.catalog.find(name) ?? []))];
       const removedBreaches = listings.map(({ breach }) => breach.name);
-      return turn.publish({ removedBreaches, deadLoads: listings.flatMap(({ loads }) => loads), removedPastes });
+      const pastes = await turn.publish({
+        removedBreaches,
+        deadLoads: listings.flatMap(({ loads }) => loads),
+        removedPastes,
+      });
+      return { breaches: listings.length, pastes };
     }, signal);
+  }
+
+  erase(account: string, signal: AbortSignal) {
+    return this.inTurn((turn) => eraseAccount(turn, account), signal);
   }
 
   /** Gives domains an index of their aliases. It takes no turn if they all have one. */
   async indexDomains(domains: string[]): Promise<void> {
-    const { domainBits } = (await this.catalogs.current()).contents;
-    if (!domains.every((domain) => domainBits.has(domain))) await this.inTurn((turn) => indexDomains(turn, domains));
+    const { domainLayouts } = (await this.catalogs.current()).contents;
+    if (!domains.every((domain) => domainLayouts.has(domain))) await this.inTurn((turn) => indexDomains(turn, domains));
   }
 
   private async inTurn<T>(work: (turn: Turn) => Promise<T>, signal?: AbortSignal): Promise<T> {
     try {
       return await withLease(this.redis, { ...IMPORT_LOCK, signal }, async (lease) =>
-        work({
-          redis: this.redis,
-          catalog: await this.catalogs.beginImport(lease),
-          leaseLost: lease.signal,
-          allocate: (kind, count) => this.catalogs.allocate(lease, kind, count),
-          publish: (changes) => this.catalogs.publish(lease, changes),
-        }),
+        work(new Turn(this.redis, this.catalogs, this.sweeper, lease, await this.catalogs.beginImport(lease))),
       );
     } finally {
       this.sweeper.request();

@@ -19,7 +19,7 @@ import { Subscriptions } from "./subscriptions.ts";
 
 export const breach: HexadService<typeof settings> = {
   name: "breach",
-  summary: "import breaches, accounts and pastes, and manage opt-outs",
+  summary: "import or remove breaches, accounts and pastes, and manage opt-outs",
   prefixes: ["/api/"],
   strayPaths: LOOKUP_PATH,
   httpsOnly: true,
@@ -46,7 +46,7 @@ export const breach: HexadService<typeof settings> = {
     return {
       rpcs: [
         breachRpcs(catalogs, search, subscriptions),
-        adminRpcs(catalogs, importer),
+        adminRpcs(catalogs, importer, search),
         implement(KeyService, keyAdminHandlers(subscriptions.keys, subscriptions)),
       ],
       dialect: breachDialect(acceptableUseUrl),

@@ -17,6 +17,11 @@ export const SOURCE_NAMES = new Map([
   [PasteSource.OPT_OUT, "OptOut"],
 ]);
 
+/** In any case. */
+export function sourceNamed(text: string): PasteSource | undefined {
+  return [...SOURCE_NAMES].find(([, name]) => name.toLowerCase() === text.toLowerCase())?.[0];
+}
+
 /** What is wrong with a paste, if anything. */
 export function pasteProblem({ source, id, title = "", date, emailCount }: Paste): string | undefined {
   if (!SOURCE_NAMES.has(source)) return `Source must be one of ${[...SOURCE_NAMES.values()].join(", ")}`;

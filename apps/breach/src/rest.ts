@@ -3,6 +3,8 @@ import type { ConnectError } from "@connectrpc/connect";
 import {
   type BreachedAlias,
   BreachService,
+  GenerateDnsTokenResponseSchema,
+  HashedAccountSchema,
   SearchDomainResponseSchema,
 } from "@hexad/contracts/hexad/breach/v1/breach_pb";
 import {
@@ -23,7 +25,7 @@ import {
   type RestRequest,
   type ValueFormat,
 } from "@hexad/transcoder";
-import { accountMalformed, domainMalformed, routeNotImplemented, wrongBasePath } from "./errors.ts";
+import { accountMalformed, domainMalformed, prefixMalformed, routeNotImplemented, wrongBasePath } from "./errors.ts";
 import { SOURCE_NAMES } from "./pastes.ts";
 
 function timeFormat(length: number, ending: string): ValueFormat<Timestamp> {
@@ -59,10 +61,18 @@ const json: JsonStyle = {
     messageStyle(SubscribedDomainSchema, { nextSubscriptionRenewal: withoutZone }),
     messageStyle(SubscriptionSchema, { subscribedUntil: withoutZone }),
     messageStyle(SearchDomainResponseSchema, { aliases: { format: namesByAlias } }),
+    messageStyle(HashedAccountSchema, { hashSuffix: { name: "hashSuffix" }, websites: { name: "websites" } }),
+    messageStyle(GenerateDnsTokenResponseSchema, { txtRecordValue: { name: "txtRecordValue" } }),
   ],
 };
 
 const truncated: JsonStyle = { ...json, messages: [messageStyle(BreachSchema, {}, ["name"])] };
+
+const emptyBody = {
+  contentType: "text/plain",
+  schema: { type: "string", maxLength: 0 },
+  reply: () => ({ status: 200, headers: {} }),
+};
 
 const keyless: CorsPolicy = { allowHeaders: ["User-Agent"], maxAgeSeconds: 86_400 };
 
@@ -72,9 +82,10 @@ export const LOOKUP_PATH = /\/(breachedaccount|breacheddomain|pasteaccount)(\/|$
 const UNMATCHED: [RegExp, () => ConnectError][] = [
   [/^(?!\/api\/v3\/[^/])/, wrongBasePath],
   [
-    /^\/api\/v3\/(stealerlogsby|domainverification\/|dataclasses\/descriptions|breachedaccount\/range\/|subscribeddomains\/)/,
+    /^\/api\/v3\/(stealerlogsby|domainverification\/(?!(generate|verify)dnstoken\/?$)|dataclasses\/descriptions)/,
     routeNotImplemented,
   ],
+  [/^\/api\/v3\/breachedaccount\/range\//, prefixMalformed],
   [/^\/api\/v3\/(breachedaccount|pasteaccount)(\/|$)/, accountMalformed],
   [/^\/api\/v3\/breacheddomain(\/|$)/, domainMalformed],
   [LOOKUP_PATH, wrongBasePath],
@@ -94,6 +105,7 @@ export function breachDialect(acceptableUseUrl: string | undefined): Dialect {
   return {
     routing: { ignoreCase: true, ignoreTrailingSlash: true },
     parameters: { ignoreUnknown: true, ignoreCase: true },
+    bodies: { ignoreUnknown: true, ignoreCase: true, ignoreContentType: true },
     json,
     unmatched,
     methods: [
@@ -103,6 +115,9 @@ export function breachDialect(acceptableUseUrl: string | undefined): Dialect {
       }),
       methodDialect(method.searchPastes, { notFoundWhenEmpty: true }),
       methodDialect(method.searchDomain, { notFoundWhenEmpty: true }),
+      ...[method.verifyDnsToken, method.removeSubscribedDomain].map((silent) =>
+        methodDialect(silent, { render: emptyBody }),
+      ),
       ...[method.listBreaches, method.getBreach, method.getLatestBreach, method.listDataClasses].map((open) =>
         methodDialect(open, { cors: keyless }),
       ),

@@ -1,16 +1,16 @@
 import { BreachService } from "@hexad/contracts/hexad/breach/v1/breach_pb";
 import { type Handlers, implement, type Implementation } from "@hexad/server";
-import { normalAccount, normalDomain, splitAddress } from "./accounts.ts";
+import { accountDigest, splitAddress } from "./accounts.ts";
 import { byCodeUnit, onDomain } from "./catalog.ts";
-import { accountMalformed, breachNotFound, domainMalformed } from "./errors.ts";
-import type { Search } from "./search.ts";
+import { breachNotFound, prefixMalformed } from "./errors.ts";
+import { requestedAccount, requestedDomain } from "./requested.ts";
+import { listAliases, type Search } from "./search.ts";
 import type { CatalogStore } from "./store/catalog-store.ts";
 import type { Subscriber, Subscriptions } from "./subscriptions.ts";
 
 export function breachRpcs(catalogs: CatalogStore, search: Search, subscriptions: Subscriptions): Implementation {
   function searchable(text: string, subscriber: Subscriber): string {
-    const account = normalAccount(text);
-    if (account === undefined) throw accountMalformed();
+    const account = requestedAccount(text);
     subscriptions.checkReach(subscriber, splitAddress(account)?.domain);
     return account;
   }
@@ -21,17 +21,37 @@ export function breachRpcs(catalogs: CatalogStore, search: Search, subscriptions
       return { breaches: request.truncateResponse === false ? breaches : breaches.map(({ name }) => ({ name })) };
     },
 
+    async searchAccountRange(request, { caller }) {
+      const { prefix } = request;
+      if (!/^[\da-f]{6}$/i.test(prefix)) throw prefixMalformed();
+      const found = await search.range(prefix.toLowerCase(), request, caller.key === undefined);
+      const accounts = [...found].map(([account, breaches]) => ({
+        hashSuffix: accountDigest(account).slice(prefix.length).toUpperCase(),
+        websites: breaches.map(({ name }) => name),
+      }));
+      return { accounts: accounts.sort((a, b) => byCodeUnit(a.hashSuffix, b.hashSuffix)) };
+    },
+
     async searchPastes({ account }, { caller }) {
       return { pastes: await search.pastes(searchable(account, caller)) };
     },
 
-    async searchDomain(request, { caller }) {
-      const domain = normalDomain(request.domain);
-      if (domain === undefined) throw domainMalformed();
-      const exposure = [...(await subscriptions.searchDomain(caller, domain))].sort(([a], [b]) => byCodeUnit(a, b));
-      return {
-        aliases: exposure.map(([alias, breaches]) => ({ alias, breachNames: breaches.map(({ name }) => name) })),
-      };
+    async searchDomain({ domain }, { caller }) {
+      return { aliases: listAliases(await subscriptions.searchDomain(caller, requestedDomain(domain))) };
+    },
+
+    generateDnsToken: ({ domainName }, { caller }) => ({
+      txtRecordValue: subscriptions.dnsToken(caller, requestedDomain(domainName)),
+    }),
+
+    async verifyDnsToken({ domainName }, { caller }) {
+      await subscriptions.verifyDomain(caller, requestedDomain(domainName));
+      return {};
+    },
+
+    async removeSubscribedDomain({ domain }, { caller }) {
+      await subscriptions.removeDomain(caller, requestedDomain(domain));
+      return {};
     },
 
     listSubscribedDomains: async (_, { caller }) => ({ domains: await subscriptions.domains(caller) }),

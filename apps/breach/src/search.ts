@@ -1,6 +1,6 @@
 import type { Breach, Paste } from "@hexad/contracts/hexad/breach/v1/resources_pb";
 import { splitAddress } from "./accounts.ts";
-import { onDomain } from "./catalog.ts";
+import { byCodeUnit, onDomain } from "./catalog.ts";
 import { newestFirst } from "./pastes.ts";
 import { testRecords } from "./test-accounts.ts";
 
@@ -11,7 +11,10 @@ export type Exposure = Map<string, Breach[]>;
 export interface Records {
   breachesOf(account: string): Promise<Breach[]>;
   pastesOf(account: string): Promise<Paste[]>;
-  exposureOf(domain: string): Promise<Exposure>;
+  /** By account, for those whose digest starts with these lower-case hex digits. */
+  inRange(prefix: string): Promise<Map<string, Breach[]>>;
+  /** With `scanning`, a domain without an index is looked for among all accounts, until that signal aborts. */
+  exposureOf(domain: string, scanning?: AbortSignal): Promise<Exposure>;
 }
 
 export interface AccountFilter {
@@ -21,19 +24,31 @@ export interface AccountFilter {
 
 /** The rules on what a search may show. They are the same for imported and test accounts. */
 export class Search {
+  private readonly test: Records | undefined;
+
   constructor(
     private readonly stored: Records,
     /** Undefined while test accounts are off. */
     readonly testDomain: string | undefined,
-  ) {}
+  ) {
+    this.test = testDomain === undefined ? undefined : testRecords(testDomain);
+  }
 
-  async breaches(account: string, { domain, includeUnverified = true }: AccountFilter): Promise<Breach[]> {
+  async breaches(account: string, filter: AccountFilter): Promise<Breach[]> {
+    return (await this.recordsFor(splitAddress(account)?.domain).breachesOf(account)).filter(shownBy(filter));
+  }
+
+  /** What `breaches` gives for each account in a range of digests. */
+  async range(prefix: string, filter: AccountFilter, onlyTestAccounts: boolean): Promise<Map<string, Breach[]>> {
+    const stored = onlyTestAccounts ? [] : [...(await this.stored.inRange(prefix))];
+    const real = stored.filter(([account]) => this.recordsFor(splitAddress(account)?.domain) === this.stored);
+    return narrow(new Map([...real, ...((await this.test?.inRange(prefix)) ?? [])]), shownBy(filter));
+  }
+
+  /** The operator sees sensitive breaches too. */
+  async inspect(account: string): Promise<Breach[]> {
     const breaches = await this.recordsFor(splitAddress(account)?.domain).breachesOf(account);
-    return breaches
-      .filter(
-        ({ isSensitive, isRetired, isVerified }) => !isSensitive && !isRetired && (isVerified || includeUnverified),
-      )
-      .filter(onDomain(domain));
+    return breaches.filter(({ isRetired }) => !isRetired);
   }
 
   async pastes(account: string): Promise<Paste[]> {
@@ -41,13 +56,26 @@ export class Search {
   }
 
   /** A domain's owner sees sensitive breaches too. */
-  async exposure(domain: string): Promise<Exposure> {
-    return narrow(await this.recordsFor(domain).exposureOf(domain), ({ isRetired }) => !isRetired);
+  async exposure(domain: string, scanning?: AbortSignal): Promise<Exposure> {
+    return narrow(await this.recordsFor(domain).exposureOf(domain, scanning), ({ isRetired }) => !isRetired);
   }
 
   private recordsFor(domain: string | undefined): Records {
-    return domain !== undefined && domain === this.testDomain ? testRecords : this.stored;
+    return (domain === this.testDomain ? this.test : undefined) ?? this.stored;
   }
+}
+
+function shownBy({ domain, includeUnverified = true }: AccountFilter): (breach: Breach) => boolean {
+  const isOnDomain = onDomain(domain);
+  return (breach) =>
+    !breach.isSensitive && !breach.isRetired && (breach.isVerified || includeUnverified) && isOnDomain(breach);
+}
+
+/** By alias, each with the names of its breaches. */
+export function listAliases(exposure: Exposure): { alias: string; breachNames: string[] }[] {
+  return [...exposure]
+    .sort(([a], [b]) => byCodeUnit(a, b))
+    .map(([alias, breaches]) => ({ alias, breachNames: breaches.map(({ name }) => name) }));
 }
 
 /** Keeps the wanted breaches, and the aliases that still have one. */

@@ -1,6 +1,13 @@
+import { isIP } from "node:net";
 import { type SettingsSchema, settingTypes as types } from "@hexad/server";
 
 export const TIERS = 4;
+
+/** In the forms that Node's resolver takes. */
+function isDnsServer(text: string): boolean {
+  const [, v4, v6, port] = /^(?:([\d.]+)|\[(.+)\]):(\d+)$/.exec(text) ?? [];
+  return port === undefined ? isIP(text) > 0 : isIP(v4 ?? v6 ?? "") === (v4 ? 4 : 6) && +port > 0 && +port < 65_536;
+}
 
 export const settings = {
   tierRpm: {
@@ -19,6 +26,11 @@ export const settings = {
     name: "HEXAD_BREACH_ACCEPTABLE_USE_URL",
     type: types.url("https", "http"),
     doc: "Your acceptable-use rules, to which a 429 points. Without it, a 429 refers to the operator.",
+  },
+  dnsServers: {
+    name: "HEXAD_BREACH_DNS_SERVERS",
+    type: types.list(types.text.refine(isDnsServer, "must be IP addresses, each with an optional port")),
+    doc: "The DNS servers that domain verification asks, as in `10.0.0.2,10.0.0.3:5353`. Without it, the system's.",
   },
   testAccounts: {
     name: "HEXAD_BREACH_TEST_ACCOUNTS",

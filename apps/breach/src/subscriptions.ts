@@ -1,13 +1,15 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
+import { create } from "@bufbuild/protobuf";
 import { type ApiKey, type Grantor, KeyStore, LATEST_END, randomHex } from "@hexad/auth";
-import type { KeyChange } from "@hexad/contracts/hexad/keys/v1/keys_pb";
+import { type KeyChange, KeyChangeSchema } from "@hexad/contracts/hexad/keys/v1/keys_pb";
 import { invalidArgument, reasonOf } from "@hexad/errors";
 import type { Redis } from "@hexad/redis";
 import type { Caller, SettingsOf } from "@hexad/server";
 import { normalDomain } from "./accounts.ts";
 import { byCodeUnit } from "./catalog.ts";
-import { accessDenied, domainNotVerified, domainTooLarge } from "./errors.ts";
+import { checkDnsToken, dnsToken } from "./dns-proof.ts";
+import { accessDenied, domainNotVerified, domainTooLarge, importRunning } from "./errors.ts";
 import type { Importer } from "./importer.ts";
 import { billableSize, type Exposure, narrow, type Search } from "./search.ts";
 import { type settings, TIERS } from "./settings.ts";
@@ -40,7 +42,7 @@ export class Subscriptions implements Grantor<Grants> {
     redis: Redis,
     private readonly search: Search,
     private readonly importer: Importer,
-    private readonly limits: Pick<SettingsOf<typeof settings>, "tierRpm" | "tierAccounts">,
+    private readonly config: Pick<SettingsOf<typeof settings>, "tierRpm" | "tierAccounts" | "dnsServers">,
   ) {
     this.keys = new KeyStore(redis);
     this.searchLog = new SearchLog(redis);
@@ -94,6 +96,33 @@ export class Subscriptions implements Grantor<Grants> {
     });
   }
 
+  dnsToken(subscriber: Subscriber, domain: string): string {
+    return dnsToken(keyOf(subscriber).id, domain);
+  }
+
+  /** Grants the domain if its DNS shows this key's token. */
+  async verifyDomain(subscriber: Subscriber, domain: string): Promise<void> {
+    await checkDnsToken(domain, this.dnsToken(subscriber, domain), this.config.dnsServers);
+    const change = create(KeyChangeSchema, { addDomains: [domain] });
+    try {
+      await this.keys.update(subscriber.id, async (key) => ({
+        ...key,
+        grants: await this.grant(change, key.grants, false),
+      }));
+    } catch (error) {
+      throw reasonOf(error) === "LOCK_BUSY" ? importRunning() : error;
+    }
+  }
+
+  async removeDomain(subscriber: Subscriber, domain: string): Promise<void> {
+    const { id } = keyOf(subscriber);
+    await this.keys.update(id, (key) => {
+      const domains = key.grants.domains.filter(({ name }) => name !== domain);
+      return Promise.resolve({ ...key, grants: { ...key.grants, domains } });
+    });
+    await this.searchLog.forgetDomain(id, domain);
+  }
+
   status(subscriber: Subscriber) {
     const key = keyOf(subscriber);
     const rpm = this.rpmOf(key);
@@ -104,6 +133,8 @@ export class Subscriptions implements Grantor<Grants> {
       subscribedUntil: timestampFromMs(key.until ?? LATEST_END),
       rpm,
       domainSearchMaxBreachedAccounts: largest,
+      includesKAnon: true,
+      includesBulkDomainAdd: true,
     };
   }
 
@@ -148,11 +179,11 @@ export class Subscriptions implements Grantor<Grants> {
   }
 
   private rpmOf({ rpm, grants }: ApiKey<Grants>): number {
-    return rpm ?? this.limits.tierRpm[grants.tier - 1] ?? 1;
+    return rpm ?? this.config.tierRpm[grants.tier - 1] ?? 1;
   }
 
   private largestDomainOf({ grants }: ApiKey<Grants>): number {
-    return this.limits.tierAccounts[grants.tier - 1] ?? 0;
+    return this.config.tierAccounts[grants.tier - 1] ?? 0;
   }
 }
 

@@ -1,7 +1,7 @@
 import { create, type MessageInitShape } from "@bufbuild/protobuf";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import { type Breach, BreachSchema, PasteSchema, PasteSource } from "@hexad/contracts/hexad/breach/v1/resources_pb";
-import { splitAddress } from "./accounts.ts";
+import { accountDigest, splitAddress } from "./accounts.ts";
 import { alphabetically } from "./catalog.ts";
 import type { Records } from "./search.ts";
 
@@ -67,8 +67,13 @@ const paste = create(PasteSchema, {
 const aliasOf = (account: string) => splitAddress(account)?.alias ?? "";
 
 /** The accounts of the test domain. They live here, apart from the catalogue and from imported data. */
-export const testRecords: Records = {
-  breachesOf: (account) => Promise.resolve(BREACHES.get(aliasOf(account)) ?? []),
-  pastesOf: (account) => Promise.resolve(IN_A_PASTE.includes(aliasOf(account)) ? [paste] : []),
-  exposureOf: () => Promise.resolve(BREACHES),
-};
+export function testRecords(domain: string): Records {
+  const accounts = [...BREACHES].map(([alias, breaches]) => [`${alias}@${domain}`, breaches] as const);
+  return {
+    breachesOf: (account) => Promise.resolve(BREACHES.get(aliasOf(account)) ?? []),
+    pastesOf: (account) => Promise.resolve(IN_A_PASTE.includes(aliasOf(account)) ? [paste] : []),
+    inRange: (prefix) =>
+      Promise.resolve(new Map(accounts.filter(([account]) => accountDigest(account).startsWith(prefix)))),
+    exposureOf: () => Promise.resolve(BREACHES),
+  };
+}

@@ -13,9 +13,11 @@ export async function loadCatalog(turn: Turn, parts: AsyncIterable<ImportCatalog
   const given = new Map<string, Breach>();
   const changed: Listing[] = [];
   let added = 0;
+  let dryRun = false;
 
-  for await (const { entries } of parts) {
-    for (const entry of entries) {
+  for await (const part of parts) {
+    dryRun ||= part.dryRun;
+    for (const entry of part.entries) {
       const problem = entryProblem(entry);
       if (problem !== undefined) throw badImport(`breach ${given.size + 1}: ${problem}`);
       const stored = catalog.find(entry.breach?.name ?? "");
@@ -30,7 +32,7 @@ export async function loadCatalog(turn: Turn, parts: AsyncIterable<ImportCatalog
   }
 
   refuseSharedTitles([...catalog.breaches.filter(({ name }) => !given.has(name.toLowerCase())), ...given.values()]);
-  if (changed.length > 0) await turn.publish({ listings: changed });
+  if (changed.length > 0 && !dryRun) await turn.publish({ listings: changed });
   return { added, updated: changed.length - added, unchanged: given.size - changed.length };
 }
 

@@ -4,11 +4,17 @@ import { type Paste, PasteSchema } from "@hexad/contracts/hexad/breach/v1/resour
 import { badImport } from "../errors.ts";
 import { pasteName, pasteProblem } from "../pastes.ts";
 import { Buckets } from "../store/buckets.ts";
-import { ACCOUNTS_PER_WRITE, importedAccount, type Turn } from "./turn.ts";
+import { makeRoom, sizeOf } from "./growth.ts";
+import { importedAccount, type Turn } from "./turn.ts";
 
 /** All records are published by one script, during which Redis serves nobody else. */
 const MAX_PASTES = 100_000;
 const MAX_RECORD_CHARACTERS = 16_000_000;
+
+/** How many accounts wait in memory before they are written. Many at once share a bucket, and so a script call. */
+const ACCOUNTS_PER_WRITE = 100_000;
+/** What Redis needs for a record, apart from its id and title. */
+const RECORD_BYTES = 300;
 
 interface Staged {
   paste: Paste;
@@ -22,6 +28,7 @@ export async function loadPastes(turn: Turn, parts: AsyncIterable<ImportPastesRe
   const pastes = new Map<string, Staged>();
   let characters = 0;
   let read = 0;
+  let dryRun = false;
   let waiting: [account: string, paste: Staged][] = [];
 
   function stage({ paste = create(PasteSchema) }: PasteEntry): Staged {
@@ -44,23 +51,30 @@ export async function loadPastes(turn: Turn, parts: AsyncIterable<ImportPastesRe
     const unnumbered = [...pastes.values()].filter(({ id }) => id === undefined);
     const first = unnumbered.length > 0 ? await turn.allocate("paste", unnumbered.length) : 0;
     unnumbered.forEach((staged, i) => (staged.id = first + i));
-    await Buckets.pastes(turn.redis, turn.catalog).add(waiting.map(([account, { id = 0 }]) => [account, id]));
+    const buckets = await makeRoom(turn, Buckets.pastes(turn.redis, turn.catalog), sizeOf(waiting));
+    await buckets.add(waiting.map(([account, { id = 0 }]) => [account, id]));
     waiting = [];
   }
 
-  for await (const { entries } of parts) {
+  for await (const part of parts) {
     turn.leaseLost.throwIfAborted();
-    for (const entry of entries) {
+    dryRun ||= part.dryRun;
+    for (const entry of part.entries) {
       const staged = stage(entry);
       const accounts = new Set(entry.accounts.map((text) => importedAccount(text, ++read)));
       staged.accounts += accounts.size;
-      for (const account of accounts) waiting.push([account, staged]);
+      if (!dryRun) for (const account of accounts) waiting.push([account, staged]);
       if (waiting.length >= ACCOUNTS_PER_WRITE) await write();
     }
   }
   if (pastes.size === 0) throw badImport("the input holds no pastes");
 
+  if (dryRun) {
+    const known = await turn.catalogs.countPastes([...pastes.values()].map(({ paste }) => paste));
+    return { added: pastes.size - known, replaced: known };
+  }
   await write();
+  await turn.memory.reserve(Buckets.pastes(turn.redis, turn.catalog), 2 * characters + RECORD_BYTES * pastes.size);
   const replaced = await turn.publish({
     pastes: [...pastes.values()].map(({ id = 0, paste, accounts }) => ({
       id,

@@ -1,53 +1,119 @@
-import { displayName, InputError, type Progress, readLines } from "@hexad/input";
-import { normalAccount, normalDomain, splitAddress } from "../accounts.ts";
+import { displayName, InputError, type Lines, readLines, Rejections, type SourceOptions } from "@hexad/input";
+import { accountIn, type Found } from "./account-text.ts";
+import { comboAccount, stealerAccount } from "./credential-lines.ts";
+import { Ambiguous, detectForm, type FormFlags, type ListForm } from "./list-form.ts";
+import { readRows, tableAccount } from "./table-rows.ts";
 
-const MAX_LINE_BYTES = 4096;
-const HEADING = /^(e-?mail[ _]?(s|address(es)?)?|accounts?|user[ _]?names?)$/i;
-const PHONE_NUMBER = /^\+?[\d ().-]+$/;
+const MAX_LINE_BYTES = 65_536;
+/** The form is worked out from this many lines that are not empty. */
+const SAMPLE_LINES = 500;
 
-interface Options {
-  progress?: Progress;
-  onHeading?: (line: number) => void;
+export interface ListOptions extends FormFlags, SourceOptions {
+  skipLines?: number;
+  rejections?: Rejections;
+  /** Told each thing that was assumed about the file. */
+  onNote?: (note: string) => void;
 }
 
-/** Streams a file with one account on each line. Empty lines are passed over, and so is a first line such as "Email". */
-export async function* readAccountList(path: string, { progress, onHeading }: Options = {}): AsyncGenerator<string[]> {
-  let seenText = false;
-  for await (const { first, lines } of readLines(path, { maxLineBytes: MAX_LINE_BYTES, progress })) {
+/** Streams the accounts of a plain list, a table, a combo list or a stealer's log. Nothing else of a row leaves it. */
+export async function* readAccountList(path: string, options: ListOptions = {}): AsyncGenerator<string[]> {
+  const { rejections = new Rejections(), onNote, skipLines = 0 } = options;
+  const file = displayName(path);
+  let guessedAt: number | undefined;
+  const onWindows1252 = (line: number) => void (guessedAt ??= line);
+  const blocks = from(skipLines + 1, readLines(path, { ...options, maxLineBytes: MAX_LINE_BYTES, onWindows1252 }));
+
+  const sample = await takeSample(blocks);
+  const form = formOf(sample, options, file);
+  const passed = sample.lines.slice(0, form.start - sample.first).filter((line) => /[^\s,;"]/.test(line)).length;
+  if (form.format !== "list" || passed > 0) onNote?.(`reading ${file} as ${describe(form, passed)}`);
+  async function* again(): AsyncGenerator<Lines> {
+    yield sample;
+    yield* blocks;
+  }
+
+  let accepted = 0;
+  let notedGuess = false;
+  for await (const { found, lineOf } of findAccounts(from(form.start, again()), form, file)) {
     const accounts: string[] = [];
-    for (const [i, line] of lines.entries()) {
-      const { text, quoted } = unquote(line.trim());
-      if (text === "") continue;
-      const isHeading = !seenText && HEADING.test(text);
-      seenText = true;
-      const problem = isHeading ? undefined : lineProblem(text, quoted);
-      if (problem !== undefined) throw new InputError(displayName(path), first + i, problem);
-      if (isHeading) onHeading?.(first + i);
-      else accounts.push(text);
+    for (let i = 0; i < found.length; i++) {
+      let account = found[i];
+      if (guessedAt !== undefined && typeof account === "string" && /[^ -~]/.test(account) && lineOf(i) >= guessedAt) {
+        // Western names do not have three accented letters in a row, and other alphabets have little else.
+        if (/[\u00A0-\u00FF]{3}/.test(account))
+          account = { problem: "it is neither UTF-8 nor Windows-1252; add --encoding" };
+        else if (!notedGuess)
+          onNote?.(`line ${guessedAt} is not UTF-8, so such lines are read as Windows-1252; --encoding names another`);
+        notedGuess = true;
+      }
+      if (typeof account === "string") accounts.push(account);
+      else if (account) rejections.reject(file, lineOf(i), account.problem);
     }
+    accepted += accounts.length;
     yield accounts;
   }
+  rejections.refuseIfMost(file, accepted + rejections.count);
 }
 
-function unquote(line: string): { text: string; quoted: boolean } {
-  const quoted = line.length >= 2 && (line.startsWith('"') || line.startsWith("'")) && line.endsWith(line.charAt(0));
-  return { text: quoted ? line.slice(1, -1).trim() : line, quoted };
+async function* findAccounts(
+  blocks: AsyncIterable<Lines>,
+  form: ListForm,
+  file: string,
+): AsyncGenerator<{ found: Found[]; lineOf: (i: number) => number }> {
+  if (form.format === "csv") {
+    for await (const rows of readRows(blocks, form.start, form.separator, file)) {
+      yield { found: rows.map((row) => tableAccount(row, form, file)), lineOf: (i) => rows[i]?.line ?? 0 };
+    }
+    return;
+  }
+  const find =
+    form.format === "combo"
+      ? (line: string) => comboAccount(line, form.separator)
+      : form.format === "list"
+        ? listAccount
+        : stealerAccount;
+  for await (const { first, lines } of blocks) yield { found: lines.map(find), lineOf: (i) => first + i };
 }
 
-/** A row with more than an account would be stored whole, password and all, and the account would never be found. */
-export function lineProblem(text: string, quoted: boolean): string | undefined {
-  if (/[,;:|\t]/.test(text))
-    return "there is a separator (, ; : | or tab) in it; give the account alone, without other columns";
-  if (/["“”<>]|^[`‘']/.test(text) || text.endsWith("@"))
-    return "it has a stray quote or angle bracket, or is cut off; give the account alone";
-  if (normalAccount(text) === undefined)
-    return "an account must be 1 to 254 characters long, without control characters";
-  if (/\s/.test(text) && !PHONE_NUMBER.test(text) && (!quoted || text.includes("@"))) {
-    return "there is a space in it; give the account alone, and put a user name that has spaces in quotes";
+function listAccount(line: string): Found {
+  const found = accountIn(line);
+  // A spreadsheet writes an empty row as its separators.
+  return typeof found === "object" && /^[\s,;"]*$/.test(line) ? undefined : found;
+}
+
+function formOf({ first, lines }: Lines, flags: FormFlags, file: string): ListForm {
+  let filled = 0;
+  const end = lines.findIndex((line) => line.trim() !== "" && ++filled > SAMPLE_LINES);
+  try {
+    return detectForm(end < 0 ? lines : lines.slice(0, end), first, flags);
+  } catch (error) {
+    throw error instanceof Ambiguous ? new InputError(file, undefined, error.message) : error;
   }
-  const address = splitAddress(text);
-  if (address && (address.alias.includes("@") || normalDomain(address.domain) === undefined)) {
-    return "it is not one e-mail address; give the account alone";
+}
+
+/** Joins the first blocks, from the first line that is not empty, until there is enough to judge by. */
+async function takeSample(blocks: AsyncIterator<Lines>): Promise<Lines> {
+  let sample: Lines = { first: 1, lines: [] };
+  while (sample.lines.length <= 2 * SAMPLE_LINES) {
+    const next = await blocks.next();
+    if (next.done) break;
+    const { first, lines } = next.value;
+    const at = lines.findIndex((line) => line.trim() !== "");
+    if (sample.lines.length > 0) sample.lines = sample.lines.concat(lines);
+    else if (at >= 0) sample = { first: first + at, lines: lines.slice(at) };
   }
-  return undefined;
+  return sample;
+}
+
+async function* from(start: number, blocks: AsyncIterable<Lines>): AsyncGenerator<Lines> {
+  for await (const { first, lines } of blocks) {
+    yield first >= start ? { first, lines } : { first: start, lines: lines.slice(start - first) };
+  }
+}
+
+function describe(form: ListForm, passed: number): string {
+  const titles = passed > 0 ? `, from line ${form.start} on; what is above is a title or heading` : "";
+  if (form.format === "csv") return `a table with the accounts in column ${form.column + 1}${titles}`;
+  if (form.format === "combo") return `account${form.separator}password lines${titles}`;
+  return `${form.format === "list" ? "a list of accounts" : "site:account:password lines"}${titles}`;
 }

@@ -3,7 +3,7 @@ import { type CatalogEntry, CatalogEntrySchema } from "@hexad/contracts/hexad/br
 import { BreachSchema } from "@hexad/contracts/hexad/breach/v1/resources_pb";
 import { z } from "zod";
 import { entryProblem } from "../catalog-entry.ts";
-import { fieldTypes, readJsonRecords } from "./json-records.ts";
+import { fieldTypes, type JsonOptions, readJsonRecords } from "./json-records.ts";
 
 const text = fieldTypes.text.nullish();
 const flag = fieldTypes.flag.nullish();
@@ -35,9 +35,9 @@ const record = z.object({
 const NULLABLE = ["Attribution", "DisclosureUrl"];
 
 /** Reads breaches in the form that /breaches serves. */
-export async function readCatalogFile(path: string): Promise<CatalogEntry[]> {
+export function readCatalogFile(path: string, options: JsonOptions = {}): Promise<CatalogEntry[]> {
   const names = new Set<string>();
-  return (await readJsonRecords(path, record)).map(({ fields, fail }) => {
+  return readJsonRecords(path, record, options, (fields) => {
     const given = Object.entries(fields)
       .filter(([name, value]) => value !== null || NULLABLE.includes(name))
       .map(([name, value]) => [name.charAt(0).toLowerCase() + name.slice(1), value ?? undefined] as const);
@@ -48,8 +48,8 @@ export async function readCatalogFile(path: string): Promise<CatalogEntry[]> {
         .map(({ name }) => name),
     });
     const problem = entryProblem(entry);
-    if (problem !== undefined) throw fail(problem);
-    if (names.has(fields.Name.toLowerCase())) throw fail(`${fields.Name} is given twice`);
+    if (problem !== undefined) return problem;
+    if (names.has(fields.Name.toLowerCase())) return `${fields.Name} is given twice`;
     names.add(fields.Name.toLowerCase());
     return entry;
   });

@@ -1,5 +1,5 @@
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
-import { displayName, InputError, parseIsoTime, readText } from "@hexad/input";
+import { displayName, InputError, parseIsoTime, readText, Rejections } from "@hexad/input";
 import { visit } from "jsonc-parser";
 import { z } from "zod";
 
@@ -18,36 +18,53 @@ export const fieldTypes = {
   }),
 };
 
-export interface JsonRecord<Fields> {
-  fields: Fields;
-  /** An error that names the record's file and line. */
-  fail: (problem: string) => InputError;
+export interface JsonOptions {
+  encoding?: string;
+  rejections?: Rejections;
 }
 
-/** Reads a JSON array of objects, one object, or one on each line. Names match in any case; unknown ones are ignored. */
-export async function readJsonRecords<Shape extends z.ZodObject>(
+/**
+ * Reads a JSON array of objects, one object, or one on each line. Names match in any case; unknown ones are ignored.
+ * `convert` makes a record of the fields, or says in text what is wrong with them.
+ */
+export async function readJsonRecords<Shape extends z.ZodObject, Item extends object>(
   path: string,
   shape: Shape,
-): Promise<JsonRecord<z.output<Shape>>[]> {
+  { encoding, rejections = new Rejections() }: JsonOptions,
+  convert: (fields: z.output<Shape>) => Item | string,
+): Promise<Item[]> {
   const file = displayName(path);
   const names = new Map(Object.keys(shape.shape).map((name) => [name.toLowerCase(), name]));
-  const values = splitValues(await readText(path, MAX_FILE_BYTES), file);
+  const text = await readText(path, MAX_FILE_BYTES, { encoding });
+  const start = /\S/.exec(text);
+  if (start && !"[{".includes(start[0])) {
+    const problem = "expected JSON, which starts with [ or {; a title above it, or a table such as CSV, cannot be read";
+    throw new InputError(file, text.slice(0, start.index).split("\n").length, problem);
+  }
+  const values = splitValues(text, file);
   if (values.length === 0) throw new InputError(file, undefined, "it holds no records");
-  return values.map(({ value, line }) => {
-    const fail = (problem: string) => new InputError(file, line, problem);
-    if (typeof value !== "object" || value === null || Array.isArray(value)) throw fail("expected a JSON object");
+
+  function read(value: unknown): Item | string {
+    if (typeof value !== "object" || value === null || Array.isArray(value)) return "expected a JSON object";
     const known = Object.entries(value).flatMap(([name, field]: [string, unknown]) => {
-      const spelling = names.get(name.toLowerCase().replaceAll("_", ""));
+      const spelling = names.get(name.toLowerCase().replace(/[\s_-]/g, ""));
       return spelling === undefined ? [] : [[spelling, field] as const];
     });
     const result = shape.safeParse(Object.fromEntries(known));
-    if (result.success) return { fields: result.data, fail };
+    if (result.success) return convert(result.data);
     const [issue] = result.error.issues;
     const name = String(issue?.path[0]);
-    throw fail(
-      known.some(([given]) => given === name) ? `${name} ${issue?.message ?? "is bad"}` : `${name} is missing`,
-    );
-  });
+    return known.some(([given]) => given === name) ? `${name} ${issue?.message ?? "is bad"}` : `${name} is missing`;
+  }
+
+  const items: Item[] = [];
+  for (const { value, line } of values) {
+    const item = read(value);
+    if (typeof item === "string") rejections.reject(file, line, item);
+    else items.push(item);
+  }
+  rejections.refuseIfMost(file, values.length);
+  return items;
 }
 
 function splitValues(text: string, file: string): { value: unknown; line: number }[] {

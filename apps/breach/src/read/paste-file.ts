@@ -3,9 +3,9 @@ import { type PasteEntry, PasteEntrySchema } from "@hexad/contracts/hexad/breach
 import { PasteSchema } from "@hexad/contracts/hexad/breach/v1/resources_pb";
 import { z } from "zod";
 import { normalAccount } from "../accounts.ts";
-import { pasteName, pasteProblem, SOURCE_NAMES } from "../pastes.ts";
-import { lineProblem } from "./account-list.ts";
-import { fieldTypes, readJsonRecords } from "./json-records.ts";
+import { pasteName, pasteProblem, sourceNamed } from "../pastes.ts";
+import { accountProblem } from "./account-text.ts";
+import { fieldTypes, type JsonOptions, readJsonRecords } from "./json-records.ts";
 
 /** Keeps an entry well under the size limit of a message. */
 const ACCOUNTS_PER_ENTRY = 1000;
@@ -19,26 +19,26 @@ const record = z.object({
   Accounts: fieldTypes.texts.min(1, "is empty"),
 });
 
-/** Reads pastes in the form that /pasteaccount serves, each with its Accounts. */
-export async function readPasteFile(path: string): Promise<PasteEntry[]> {
+/** Reads pastes in the form that /pasteaccount serves, each with its Accounts. A large paste takes several entries. */
+export function readPasteFile(path: string, options: JsonOptions = {}): Promise<PasteEntry[][]> {
   const names = new Set<string>();
-  return (await readJsonRecords(path, record)).flatMap(({ fields, fail }) => {
+  return readJsonRecords(path, record, options, (fields) => {
     const accounts = new Set<string>();
     for (const [i, text] of fields.Accounts.entries()) {
-      const problem = lineProblem(text.trim(), true);
-      if (problem !== undefined) throw fail(`item ${i + 1} of Accounts: ${problem}`);
+      const problem = accountProblem(text.trim(), true);
+      if (problem !== undefined) return `item ${i + 1} of Accounts: ${problem}`;
       accounts.add(normalAccount(text) ?? "");
     }
     const paste = create(PasteSchema, {
-      source: [...SOURCE_NAMES].find(([, name]) => name.toLowerCase() === fields.Source.toLowerCase())?.[0],
+      source: sourceNamed(fields.Source),
       id: fields.Id,
       title: fields.Title ?? undefined,
       date: fields.Date ?? undefined,
       emailCount: fields.EmailCount ?? 0,
     });
     const problem = pasteProblem(paste);
-    if (problem !== undefined) throw fail(problem);
-    if (names.has(pasteName(paste))) throw fail("an earlier paste has the same Source and Id");
+    if (problem !== undefined) return problem;
+    if (names.has(pasteName(paste))) return "an earlier paste has the same Source and Id";
     names.add(pasteName(paste));
 
     const all = [...accounts];

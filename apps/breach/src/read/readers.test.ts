@@ -1,64 +1,15 @@
-import { Readable } from "node:stream";
+import { gzipSync } from "node:zlib";
+import { Rejections } from "@hexad/input";
 import { TempDir } from "@hexad/testing";
+import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { readAccountList } from "./account-list.ts";
 import { readCatalogFile } from "./catalog-file.ts";
 import { readPasteFile } from "./paste-file.ts";
 
-async function read(reader, content) {
+async function read(reader, content, options?) {
   await using files = new TempDir();
-  return await reader(files.write("input", content));
+  return await reader(files.write("input", content), options);
 }
-
-describe("an account list", () => {
-  const accounts = async (path) => (await Readable.from(readAccountList(path)).toArray()).flat();
-
-  test("has its lines trimmed and unquoted, and its heading and empty lines dropped", async () => {
-    const lines = [
-      "",
-      "E-Mail",
-      " a@example.com\t",
-      "'b@example.com'",
-      '""',
-      "o'brien@example.com",
-      "+1 555 0100",
-      '"Two Words"',
-      "email",
-    ];
-    expect(await read(accounts, lines.join("\r\n"))).toEqual([
-      "a@example.com",
-      "b@example.com",
-      "o'brien@example.com",
-      "+1 555 0100",
-      "Two Words",
-      "email",
-    ]);
-  });
-
-  test.each([
-    "b@example.com:hunter2",
-    "b@example.com,hunter2",
-    "b@example.com;hunter2",
-    "b@example.com|hunter2",
-    "b@example.com\thunter2",
-    "b@example.com hunter2",
-    '"b@example.com","hunter2"',
-    "user hunter2",
-    "<hunter2@example.com>",
-    "hunter2@",
-    "b@example.com/hunter2",
-    "hunter2@example.comc@example.com",
-    "'hunter2@example.com",
-    "“hunter2@example.com”",
-    "```hunter2",
-    "hunter2\0",
-    "hunter2".repeat(40),
-  ])("with the line %j is refused by number, without quoting it", async (line) => {
-    const { message } = await read(accounts, `a@example.com\n\n${line}\n`).catch((error) => error);
-    expect(message).toContain("input, line 3: ");
-    expect(message).not.toContain("hunter2");
-  });
-});
 
 describe("a catalogue", () => {
   test.each([
@@ -88,6 +39,29 @@ describe("a catalogue", () => {
     [`{"Name":"B","x":${"[".repeat(100_000)}`, "line 3: the JSON nests too deeply"],
   ])("with bad record %# is refused by line", async (record, message) => {
     await expect(read(readCatalogFile, `[\n{"Name":"A"},\n${record}`)).rejects.toThrow(message);
+  });
+
+  test("gives the same breaches in any encoding, with any line ends, as an array or as lines", async () => {
+    const saved = fc.constantFrom(
+      (records) => JSON.stringify(records, null, 2).replaceAll("\n", "\r\n"),
+      (records) => `\uFEFF\n${records.map((each) => JSON.stringify(each)).join("\n\n")}`,
+      (records) => Buffer.from(`\uFEFF${JSON.stringify(records)}`, "utf16le"),
+      (records) => gzipSync(JSON.stringify(records).replaceAll('{"Name"', '{"NAME"')),
+    );
+    const titles = fc.array(fc.string({ unit: "grapheme", minLength: 1 }), { minLength: 1 });
+    const property = fc.asyncProperty(titles, saved, async (given, save) => {
+      const entries = await read(readCatalogFile, save(given.map((Title, i) => ({ Name: `B${i}`, Title }))));
+      expect(entries.map(({ breach }) => breach.title)).toEqual(given);
+    });
+    await fc.assert(property, { numRuns: 40 });
+  });
+
+  test("in another form or encoding says so, and bad records can be skipped", async () => {
+    const latin = Buffer.from('[{"Name":"A","Title":"Caf\xe9 \x80"},{"Name":"/"},{"Name":"B"}]', "latin1");
+    await expect(read(readCatalogFile, "\nName,Title\nA,B")).rejects.toThrow("line 2: expected JSON");
+    await expect(read(readCatalogFile, latin)).rejects.toThrow("--encoding windows-1252");
+    const entries = await read(readCatalogFile, latin, { encoding: "windows-1252", rejections: new Rejections(true) });
+    expect(entries.map(({ breach }) => breach.title || breach.name)).toEqual(["Café €", "B"]);
   });
 
   test.each(["", "[]"])("that is %j is refused", async (text) => {

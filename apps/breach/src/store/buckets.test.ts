@@ -2,6 +2,7 @@ import { connectTestRedis } from "@hexad/testing";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Buckets } from "./buckets.ts";
+import { FieldBatch } from "./field-batch.ts";
 import { packIds, unpackIds } from "./ids.ts";
 
 test("any ids survive packing, in two bytes each up to 4,095", () => {
@@ -22,20 +23,32 @@ test("buckets behave as a map of sets, whatever the fields and ids", async () =>
   const id = fc.constantFrom(1, 65, 64, 4096, 4097, 49 * 64 + 1, 10 ** 9);
   const step = fc.oneof(
     fc.record({ pairs: fc.array(fc.tuple(field, id)), enough: fc.array(id, { maxLength: 2 }) }),
+    fc.record({ fields: fc.array(field), given: id, enough: fc.array(id, { maxLength: 2 }) }),
     fc.record({ purged: fc.array(id) }),
   );
+  const batch = new FieldBatch();
   let run = 0;
   const property = fc.asyncProperty(fc.array(step), async (steps) => {
-    const buckets = Buckets.aliases(redis, `run${run++}`, 1);
+    const buckets = Buckets.aliases(redis, `run${run++}`, "1");
     const model = new Map();
-    for (const { pairs = [], enough = [], purged = [] } of steps) {
+    for (const {
+      fields,
+      given,
+      pairs = fields?.map((name) => [name, given]) ?? [],
+      enough = [],
+      purged = [],
+    } of steps) {
       const open = pairs.filter(([name]) => !model.get(name)?.some((each) => enough.includes(each)));
       const gaining = open.filter(([name, added]) => {
         const held = model.get(name) ?? [];
         return !held.includes(added) && model.set(name, [...held, added]);
       });
-      expect(await buckets.add(pairs, enough)).toBe(new Map(gaining).size);
-      await buckets.purge(new Set(purged), new AbortController().signal);
+      batch.clear();
+      for (const name of fields ?? []) batch.add(name);
+      const { signal } = new AbortController();
+      const added = fields ? buckets.addBatch(batch, given, enough, signal) : buckets.add(pairs, enough);
+      expect(await added).toBe(new Map(gaining).size);
+      await buckets.purge(new Set(purged), signal);
       for (const [name, held] of model)
         model.set(
           name,

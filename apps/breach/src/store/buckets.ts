@@ -1,48 +1,119 @@
 import { defineScript, type Redis } from "@hexad/redis";
-import { accountDigest } from "../accounts.ts";
-import type { Catalog } from "../catalog.ts";
+import { digestHead } from "../accounts.ts";
+import type { Catalog, Layout } from "../catalog.ts";
+import type { FieldBatch } from "./field-batch.ts";
 import { packIds, unpackIds } from "./ids.ts";
+import addFieldsLua from "./lua/add-fields.lua";
 import addIdsLua from "./lua/add-ids.lua";
 import idsLua from "./lua/ids.lua";
 import removeIdsLua from "./lua/remove-ids.lua";
 
 const addIds = defineScript<number>(idsLua, addIdsLua);
+const addFields = defineScript<number>(idsLua, addFieldsLua);
 const removeIds = defineScript<null>(idsLua, removeIdsLua);
 
 /** These bound one round trip, so that searches on the same connection wait only milliseconds behind bulk work. */
 const PAIRS_PER_TRIP = 2000;
 const BUCKETS_PER_TRIP = 16;
+const DELETIONS_PER_TRIP = 512;
+const SAMPLED_BUCKETS = 32;
 
 export type Holding = [field: string, ids: number[]];
+
+type Visitor = (holdings: Holding[], key: string) => void | Promise<void>;
 
 /**
  * Maps fields, such as accounts, to lists of ids. They are spread over 2^bits Redis hashes by the leading bits of their
  * SHA-1, which keeps each small enough for Redis's compact encoding. Every command touches one key.
  */
 export class Buckets {
-  private constructor(
+  readonly bits: number;
+
+  constructor(
     private readonly redis: Redis,
-    private readonly name: string,
-    private readonly bits: number,
-  ) {}
+    readonly table: string,
+    readonly layout: Layout,
+  ) {
+    this.bits = parseInt(layout);
+  }
 
   /** Accounts, with the loads that they are in. */
   static accounts(redis: Redis, { contents }: Catalog): Buckets {
-    return new Buckets(redis, "accounts", contents.accountBits);
+    return new Buckets(redis, "accounts", contents.accountLayout);
   }
 
   /** Accounts, with the pastes that they are in. */
   static pastes(redis: Redis, { contents }: Catalog): Buckets {
-    return new Buckets(redis, "pastes", contents.pasteBits);
+    return new Buckets(redis, "pastes", contents.pasteLayout);
   }
 
   /** The aliases of one domain, with the loads that they are in. */
-  static aliases(redis: Redis, domain: string, bits: number): Buckets {
-    return new Buckets(redis, `aliases:${domain}`, bits);
+  static aliases(redis: Redis, domain: string, layout: Layout): Buckets {
+    return new Buckets(redis, Buckets.aliasTable(domain), layout);
+  }
+
+  static aliasTable(domain: string): string {
+    return `aliases:${domain}`;
   }
 
   async get(field: string): Promise<number[]> {
     return unpackIds((await this.redis.call((client) => client.hget(this.keyOf(this.bucketOf(field)), field))) ?? "");
+  }
+
+  async delete(field: string): Promise<void> {
+    await this.redis.call((client) => client.hdel(this.keyOf(this.bucketOf(field)), field));
+  }
+
+  /** Every field of the bucket that holds the digests with these first 32 bits. */
+  async near(head: number): Promise<Holding[]> {
+    const found = new Map<string, number[]>();
+    await this.scanBucket(this.keyOf(head >>> (32 - this.bits)), (holdings) => {
+      for (const [field, ids] of holdings) found.set(field, ids);
+    });
+    return [...found];
+  }
+
+  /** A few buckets' keys. Digests are spread evenly, so these stand for all, on every node of a cluster. */
+  sampleKeys(): string[] {
+    const length = Math.min(SAMPLED_BUCKETS, 2 ** this.bits);
+    return Array.from({ length }, (_, i) => this.keyOf((i * 2 ** this.bits) / length));
+  }
+
+  async estimateFields(): Promise<number> {
+    const sizes = await Promise.all(this.sampleKeys().map((key) => this.redis.call((client) => client.hlen(key))));
+    return (sizes.reduce((a, b) => a + b) * 2 ** this.bits) / sizes.length;
+  }
+
+  /** As `add`, for many fields and one id, and several times as fast. With no id, it only counts. */
+  async addBatch(batch: FieldBatch, id: number | undefined, enough: number[], signal: AbortSignal): Promise<number> {
+    const own = id === undefined ? [] : [id];
+    const args = [packIds([...enough, ...own]), packIds(own)];
+    let gained = 0;
+    let landing: Promise<number[]> = Promise.resolve([]);
+    for (const trip of batch.byBucket(this.bits, PAIRS_PER_TRIP)) {
+      signal.throwIfAborted();
+      const sent = Promise.all(
+        trip.map(({ bucket, fields }) => this.redis.run(addFields, [this.keyOf(bucket)], [...args, fields])),
+      );
+      // Redis works on one trip while the next is made ready. A failure is thrown when its turn comes.
+      sent.catch(() => undefined);
+      for (const count of await landing) gained += count;
+      landing = sent;
+    }
+    return (await landing).reduce((sum, count) => sum + count, gained);
+  }
+
+  /** Writes fields with exactly these ids. */
+  async put(holdings: Holding[]): Promise<void> {
+    const byBucket = this.grouped(holdings);
+    await Promise.all(
+      [...byBucket].map(([bucket, args]) => this.redis.call((client) => client.hset(this.keyOf(bucket), args))),
+    );
+  }
+
+  /** Deletes every bucket. */
+  async drop(signal: AbortSignal): Promise<void> {
+    await this.forEachKey(DELETIONS_PER_TRIP, signal, (key) => this.redis.call((client) => client.unlink(key)));
   }
 
   /** Gives each field its ids, unless it has one of `enough`. Returns how many fields gained one. */
@@ -50,13 +121,7 @@ export class Buckets {
     // A field is written once however many ids it gets, or the work would grow with their square.
     const byField = new Map<string, Set<number>>();
     for (const [field, id] of pairs) byField.set(field, (byField.get(field) ?? new Set<number>()).add(id));
-    const byBucket = new Map<number, string[]>();
-    for (const [field, ids] of byField) {
-      const bucket = this.bucketOf(field);
-      const args = byBucket.get(bucket) ?? [];
-      byBucket.set(bucket, args);
-      args.push(field, packIds([...ids]));
-    }
+    const byBucket = this.grouped(Array.from(byField, ([field, ids]) => [field, [...ids]]));
 
     const packedEnough = packIds(enough);
     let gained = 0;
@@ -79,22 +144,8 @@ export class Buckets {
   }
 
   /** Visits every field, a few buckets at a time. A field may come twice. */
-  async scan(visit: (holdings: Holding[], key: string) => void | Promise<void>, signal?: AbortSignal): Promise<void> {
-    const scanBucket = async (key: string) => {
-      let cursor = "0";
-      do {
-        const [next, flat] = await this.redis.call((client) => client.hscan(key, cursor, "COUNT", 1000));
-        const holdings: Holding[] = [];
-        for (let i = 0; i < flat.length; i += 2) holdings.push([flat[i] ?? "", unpackIds(flat[i + 1] ?? "")]);
-        if (holdings.length > 0) await visit(holdings, key);
-        cursor = next;
-      } while (cursor !== "0");
-    };
-    for (let first = 0; first < 2 ** this.bits; first += BUCKETS_PER_TRIP) {
-      signal?.throwIfAborted();
-      const length = Math.min(BUCKETS_PER_TRIP, 2 ** this.bits - first);
-      await Promise.all(Array.from({ length }, (_, i) => scanBucket(this.keyOf(first + i))));
-    }
+  scan(visit: Visitor, signal?: AbortSignal): Promise<void> {
+    return this.forEachKey(BUCKETS_PER_TRIP, signal, (key) => this.scanBucket(key, visit));
   }
 
   /** Takes the ids from every field. It is safe beside readers and writers. */
@@ -108,12 +159,43 @@ export class Buckets {
     }, signal);
   }
 
-  private bucketOf(field: string): number {
-    return Math.floor(parseInt(accountDigest(field).slice(0, 8), 16) / 2 ** (32 - this.bits));
+  private async scanBucket(key: string, visit: Visitor): Promise<void> {
+    let cursor = "0";
+    do {
+      const [next, flat] = await this.redis.call((client) => client.hscan(key, cursor, "COUNT", 1000));
+      const holdings: Holding[] = [];
+      for (let i = 0; i < flat.length; i += 2) holdings.push([flat[i] ?? "", unpackIds(flat[i + 1] ?? "")]);
+      if (holdings.length > 0) await visit(holdings, key);
+      cursor = next;
+    } while (cursor !== "0");
   }
 
-  /** The name holds the bits, so that buckets of two sizes can exist side by side while a store grows. */
+  private async forEachKey(atOnce: number, signal: AbortSignal | undefined, work: (key: string) => Promise<unknown>) {
+    for (let first = 0; first < 2 ** this.bits; first += atOnce) {
+      signal?.throwIfAborted();
+      const length = Math.min(atOnce, 2 ** this.bits - first);
+      await Promise.all(Array.from({ length }, (_, i) => work(this.keyOf(first + i))));
+    }
+  }
+
+  /** For each bucket, its fields in turn with their packed ids. */
+  private grouped(holdings: Holding[]): Map<number, string[]> {
+    const byBucket = new Map<number, string[]>();
+    for (const [field, ids] of holdings) {
+      const bucket = this.bucketOf(field);
+      const args = byBucket.get(bucket) ?? [];
+      byBucket.set(bucket, args);
+      args.push(field, packIds(ids));
+    }
+    return byBucket;
+  }
+
+  private bucketOf(field: string): number {
+    return digestHead(field) >>> (32 - this.bits);
+  }
+
+  /** The name holds the layout, so that two can exist side by side while a table grows. */
   private keyOf(bucket: number): string {
-    return this.redis.key(`${this.name}:${this.bits}:${bucket.toString(16)}`);
+    return this.redis.key(`${this.table}:${this.layout}:${bucket.toString(16)}`);
   }
 }

@@ -29,6 +29,25 @@ test("a holder whose lease was taken can neither allocate nor publish, and its i
   expect(await store.deadIds("load")).toEqual(new Set([staleId]));
 });
 
+test("buckets that a lost lease was growing are dead, and so are those that a table has left", async () => {
+  using redis = await connectTestRedis();
+  const store = new CatalogStore(redis);
+  const stale = await acquireLease(redis, LOCK);
+  await store.beginImport(stale);
+  const unfinished = await store.allocateLayout(stale, "accounts", 14);
+  await redis.call((client) => client.del(stale.key));
+
+  const next = await acquireLease(redis, LOCK);
+  await store.beginImport(next);
+  const grown = await store.allocateLayout(next, "accounts", 14);
+  await store.switchLayout(next, "accounts", "12", grown);
+  await expect(store.switchLayout(stale, "accounts", "12", unfinished)).rejects.toHaveReason("LEASE_EXPIRED");
+  await next.release();
+  expect((await store.current()).contents.accountLayout).toBe(grown);
+  expect((await store.deadLayouts()).sort()).toEqual(["accounts:12", `accounts:${unfinished}`]);
+  expect(grown).not.toBe(unfinished);
+});
+
 test("a read that overlaps a publication is made again", async () => {
   using redis = await connectTestRedis();
   const store = new CatalogStore(redis);

@@ -3,20 +3,22 @@ import { randomHex } from "@hexad/auth";
 import { BreachSchema, type Paste, PasteSchema } from "@hexad/contracts/hexad/breach/v1/resources_pb";
 import { fenceLua, type Lease, leaseExpired, lockKey } from "@hexad/lock";
 import { defineScript, type Redis, type Script, sharedRead } from "@hexad/redis";
-import { Catalog, type Listing } from "../catalog.ts";
+import { Catalog, type Layout, type Listing } from "../catalog.ts";
 import { catalogChanging } from "../errors.ts";
 import { pasteName } from "../pastes.ts";
 import allocateIdsLua from "./lua/allocate-ids.lua";
+import allocateLayoutLua from "./lua/allocate-layout.lua";
 import beginImportLua from "./lua/begin-import.lua";
 import catalogLua from "./lua/catalog.lua";
 import deadIdsLua from "./lua/dead-ids.lua";
 import publishLua from "./lua/publish.lua";
 import readCatalogLua from "./lua/read-catalog.lua";
 import setOptOutLua from "./lua/set-opt-out.lua";
+import switchLayoutLua from "./lua/switch-layout.lua";
 
 const FORMAT = 1;
 
-/** 4,096 buckets stay compact up to about 1.8 million accounts. */
+/** 4,096 buckets do for the first 1.6 million accounts. */
 const FIRST_BUCKET_BITS = 12;
 const MAX_READ_ATTEMPTS = 10;
 
@@ -29,6 +31,8 @@ const script = <Reply>(source: string) => defineScript<Reply>(fenceLua, catalogL
 const readCatalog = script<Snapshot>(readCatalogLua);
 const beginImport = script<number | null>(beginImportLua);
 const allocateIds = script<number | null>(allocateIdsLua);
+const allocateLayout = script<Layout | null>(allocateLayoutLua);
+const switchLayout = script<number | null>(switchLayoutLua);
 const publish = script<number | null>(publishLua);
 const deadIds = script<string[]>(deadIdsLua);
 const setOptOut = script<null>(setOptOutLua);
@@ -41,7 +45,7 @@ export interface Changes {
   /** Loads that no breach has any more. */
   deadLoads?: number[];
   removedPastes?: Paste[];
-  domains?: { name: string; bits: number }[];
+  domains?: { name: string; layout: Layout }[];
   pastes?: { id: number; paste: Paste }[];
 }
 
@@ -86,6 +90,18 @@ export class CatalogStore {
     return stored.flatMap((json) => (json === null ? [] : [fromJsonString(PasteSchema, json)]));
   }
 
+  /** How many of these pastes there is a version of. */
+  async countPastes(pastes: Paste[]): Promise<number> {
+    const ids = await this.redis.call(
+      (client) => client.call("hmget", [this.key("paste-ids"), ...pastes.map(pasteName)]) as Promise<(string | null)[]>,
+    );
+    return ids.filter((id) => id !== null).length;
+  }
+
+  async isImporting(): Promise<boolean> {
+    return (await this.redis.call((client) => client.exists(lockKey(this.redis, IMPORT_LOCK)))) === 1;
+  }
+
   /** Gives up on what earlier holders left unpublished, and returns the catalogue that this one builds on. */
   async beginImport(lease: Lease): Promise<Catalog> {
     await this.fenced(lease, beginImport, newRevision(), FIRST_BUCKET_BITS);
@@ -97,7 +113,17 @@ export class CatalogStore {
     return this.fenced(lease, allocateIds, kind, count);
   }
 
-  /** Publishes the changes and all ids that the lease allocated, at once. Returns how many pastes were replaced. */
+  /** Empty buckets for a table. They are dead unless the lease switches to them or publishes them. */
+  allocateLayout(lease: Lease, table: string, bits: number): Promise<Layout> {
+    return this.fenced(lease, allocateLayout, table, bits);
+  }
+
+  /** Moves readers to a table's new buckets, and publishes nothing else. */
+  async switchLayout(lease: Lease, table: string, from: Layout, to: Layout): Promise<void> {
+    await this.fenced(lease, switchLayout, newRevision(), table, from, to);
+  }
+
+  /** Publishes the changes and all that the lease allocated, at once. Returns how many pastes were replaced or removed. */
   publish(lease: Lease, changes: Changes): Promise<number> {
     const {
       listings = [],
@@ -127,20 +153,25 @@ export class CatalogStore {
 
   /** The ids that will never be published, or no longer are, and may still be in buckets. */
   async deadIds(kind: IdKind): Promise<Set<number>> {
+    return new Set((await this.dead(kind)).map(Number));
+  }
+
+  /** The same for layouts, each after its table's name and a colon. */
+  deadLayouts(): Promise<string[]> {
+    return this.dead("layout");
+  }
+
+  async forgetDead(kind: IdKind | "layout", ids: Iterable<number | string>): Promise<void> {
+    const members = [...ids].map((id) => `${kind}:${id}`);
+    await this.redis.call((client) => client.srem(this.key("dead"), members));
+  }
+
+  private async dead(kind: string): Promise<string[]> {
     const members = (await this.run(deadIds)).filter((member) => member.startsWith(`${kind}:`));
-    return new Set(members.map((member) => Number(member.slice(kind.length + 1))));
+    return members.map((member) => member.slice(kind.length + 1));
   }
 
-  async forgetDeadIds(kind: IdKind, ids: Set<number>): Promise<void> {
-    await this.redis.call((client) =>
-      client.srem(
-        this.key("dead"),
-        [...ids].map((id) => `${kind}:${id}`),
-      ),
-    );
-  }
-
-  private async fenced(lease: Lease, write: Script<number | null>, ...args: (string | number)[]): Promise<number> {
+  private async fenced<Reply>(lease: Lease, write: Script<Reply | null>, ...args: (string | number)[]): Promise<Reply> {
     const reply = await this.run(write, lease.token, ...args);
     if (reply === null) throw leaseExpired(lease.name);
     return reply;
@@ -160,16 +191,16 @@ function newRevision(): string {
   return randomHex(16);
 }
 
-function toCatalog([[revision, accountBits, pasteBits], listings, domains, pastes, optOuts]: Snapshot): Catalog {
+function toCatalog([[revision, accountLayout, pasteLayout], listings, domains, pastes, optOuts]: Snapshot): Catalog {
   return new Catalog({
     revision: revision ?? "",
     listings: listings.map((json) => {
       const { breach, loads } = JSON.parse(json) as { breach: JsonValue; loads: number[] };
       return { breach: fromJson(BreachSchema, breach), loads };
     }),
-    accountBits: Number(accountBits ?? FIRST_BUCKET_BITS),
-    pasteBits: Number(pasteBits ?? FIRST_BUCKET_BITS),
-    domainBits: new Map(domains.flatMap((name, i) => (i % 2 === 0 ? [[name, Number(domains[i + 1])] as const] : []))),
+    accountLayout: accountLayout ?? String(FIRST_BUCKET_BITS),
+    pasteLayout: pasteLayout ?? String(FIRST_BUCKET_BITS),
+    domainLayouts: new Map(domains.flatMap((name, i) => (i % 2 === 0 ? [[name, domains[i + 1] ?? ""] as const] : []))),
     pastes,
     optOuts: new Set(optOuts),
   });

@@ -19,6 +19,10 @@ export class SearchLog {
     return new Map(Object.entries(stored).map(([domain, json]) => [domain, JSON.parse(json) as SearchCounts]));
   }
 
+  async forgetDomain(keyId: string, domain: string): Promise<void> {
+    await this.redis.call((client) => client.hdel(this.key(keyId), domain));
+  }
+
   async forget(keyId: string): Promise<void> {
     await this.redis.call((client) => client.del(this.key(keyId)));
   }

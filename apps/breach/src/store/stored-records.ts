@@ -1,5 +1,6 @@
 import type { Breach, Paste } from "@hexad/contracts/hexad/breach/v1/resources_pb";
 import type { Redis } from "@hexad/redis";
+import { accountDigest, splitAddress } from "../accounts.ts";
 import { domainNotIndexed, noAccounts } from "../errors.ts";
 import type { Exposure, Records } from "../search.ts";
 import { Buckets } from "./buckets.ts";
@@ -28,16 +29,37 @@ export class StoredRecords implements Records {
     return catalog.hasOptedOut(account) ? [] : pastes;
   }
 
-  async exposureOf(domain: string): Promise<Exposure> {
+  async inRange(prefix: string): Promise<Map<string, Breach[]>> {
+    const { catalog, result: holdings } = await this.catalogs.readWith((at) =>
+      Buckets.accounts(this.redis, at).near(parseInt(prefix.padEnd(8, "0"), 16)),
+    );
+    if (!catalog.hasAccounts) throw noAccounts();
+    const shown = holdings.filter(
+      ([account]) => accountDigest(account).startsWith(prefix) && !catalog.hasOptedOut(account),
+    );
+    return new Map(shown.map(([account, loads]) => [account, catalog.breachesOf(loads)]));
+  }
+
+  async exposureOf(domain: string, scanning?: AbortSignal): Promise<Exposure> {
     const { catalog, result: exposure } = await this.catalogs.readWith(async (at) => {
-      const bits = at.contents.domainBits.get(domain);
-      if (bits === undefined) return undefined;
       const found: Exposure = new Map();
-      await Buckets.aliases(this.redis, domain, bits).scan((holdings) => {
-        for (const [alias, loads] of holdings) {
-          if (!at.hasOptedOut(`${alias}@${domain}`)) found.set(alias, at.breachesOf(loads));
+      const note = (alias: string, loads: number[]) => {
+        if (!at.hasOptedOut(`${alias}@${domain}`)) found.set(alias, at.breachesOf(loads));
+      };
+      const layout = at.contents.domainLayouts.get(domain);
+      if (layout !== undefined) {
+        await Buckets.aliases(this.redis, domain, layout).scan((holdings) =>
+          holdings.forEach((holding) => note(...holding)),
+        );
+        return found;
+      }
+      if (scanning === undefined) return undefined;
+      await Buckets.accounts(this.redis, at).scan((holdings) => {
+        for (const [account, loads] of holdings) {
+          const address = splitAddress(account);
+          if (address?.domain === domain) note(address.alias, loads);
         }
-      });
+      }, scanning);
       return found;
     });
     if (!catalog.hasAccounts) throw noAccounts();

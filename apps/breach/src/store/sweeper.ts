@@ -17,6 +17,7 @@ export class Sweeper {
   /** Sweeps in the background. What one sweep does not finish, the one after the next import does. */
   request(): void {
     this.swept = this.swept
+      .then(() => this.dropLayouts())
       .then(() => this.sweep("load"))
       .then(() => this.sweep("paste"))
       .catch((error: unknown) => {
@@ -29,17 +30,28 @@ export class Sweeper {
     return this.swept;
   }
 
+  /** Deletes the buckets that tables have outgrown, and those of a growth that failed. */
+  async dropLayouts(): Promise<void> {
+    for (const name of await this.catalogs.deadLayouts()) {
+      const colon = name.lastIndexOf(":");
+      await new Buckets(this.redis, name.slice(0, colon), name.slice(colon + 1)).drop(this.stopping.signal);
+      await this.catalogs.forgetDead("layout", [name]);
+    }
+  }
+
   private async sweep(kind: IdKind): Promise<void> {
     const dead = await this.catalogs.deadIds(kind);
     if (dead.size === 0) return;
     for (const buckets of this.holders(kind, await this.catalogs.current()))
       await buckets.purge(dead, this.stopping.signal);
-    await this.catalogs.forgetDeadIds(kind, dead);
+    await this.catalogs.forgetDead(kind, dead);
   }
 
   private holders(kind: IdKind, catalog: Catalog): Buckets[] {
     if (kind === "paste") return [Buckets.pastes(this.redis, catalog)];
-    const indexes = [...catalog.contents.domainBits].map(([domain, bits]) => Buckets.aliases(this.redis, domain, bits));
+    const indexes = [...catalog.contents.domainLayouts].map(([domain, layout]) =>
+      Buckets.aliases(this.redis, domain, layout),
+    );
     return [Buckets.accounts(this.redis, catalog), ...indexes];
   }
 }

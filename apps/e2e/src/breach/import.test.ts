@@ -45,6 +45,7 @@ test("searches are 503, not 404, until there are accounts", async () => {
     accountBreachPairs: 1,
     pastes: 1,
     optOuts: 0,
+    importing: false,
   });
 });
 
@@ -53,13 +54,15 @@ describe("the catalogue", () => {
     const first = { Name: "Upsert", Title: "Old", AddedDate: "2020-01-01T00:00:00Z", IsSensitive: true, PwnCount: 7 };
     const { hexad, names, record } = await withBreach(first);
     await importAccounts(hexad, "Upsert", ["a@upsert.example"]);
-    expect(await importCatalog(hexad, [first])).toEqual({ added: 0, updated: 0, unchanged: 1 });
+    expect(await importCatalog(hexad, [first])).toEqual({ read: 1, added: 0, updated: 0, unchanged: 1, rejected: 0 });
     expect(await record()).toMatchObject({ PwnCount: 1, ModifiedDate: "2020-01-01T00:00:00Z" });
 
     expect(await importCatalog(hexad, [{ Name: "UPSERT", Title: "New" }, { Name: "Another" }])).toEqual({
       added: 1,
       updated: 1,
       unchanged: 0,
+      read: 2,
+      rejected: 0,
     });
     const { ModifiedDate, ...rest } = await record();
     expect(rest).toMatchObject({
@@ -103,16 +106,23 @@ describe("accounts", () => {
       hexad.json(["breach", "import", "accounts", "grow", "-", ...flags], lines.join("\r\n"));
     const undated = "2020-01-01T00:00:00Z";
 
-    expect(await load(["a@grow.example", "'B@grow.example'", "A@GROW.example"])).toEqual({
+    expect(await load(["'a@grow.example'", "'B@grow.example'", '"A@GROW.example"'])).toEqual({
       read: 3,
       added: 2,
       duplicate: 1,
+      rejected: 0,
       total: 2,
     });
-    expect(await load(["b@grow.example"])).toEqual({ read: 1, added: 0, duplicate: 1, total: 2 });
+    expect(await load(["b@grow.example"])).toEqual({ read: 1, added: 0, duplicate: 1, rejected: 0, total: 2 });
     expect(await record()).toMatchObject({ PwnCount: 2, ModifiedDate: undated });
 
-    expect(await load(["b@grow.example", "c@grow.example"])).toEqual({ read: 2, added: 1, duplicate: 1, total: 3 });
+    expect(await load(["b@grow.example", "c@grow.example"])).toEqual({
+      read: 2,
+      added: 1,
+      duplicate: 1,
+      rejected: 0,
+      total: 3,
+    });
     expect((await record()).ModifiedDate > undated).toBe(true);
     expect((await get("breacheddomain/grow.example")).text).toBe('{"a":["Grow"],"b":["Grow"],"c":["Grow"]}');
 
@@ -120,6 +130,7 @@ describe("accounts", () => {
       read: 2,
       added: 2,
       duplicate: 0,
+      rejected: 0,
       total: 2,
     });
     expect([await names("a@grow.example"), await names("c@grow.example")]).toEqual([404, ["Grow"]]);
@@ -196,6 +207,70 @@ describe("accounts", () => {
   });
 });
 
+test("a dry run gives the counts of the real import, and changes nothing", async () => {
+  const { hexad, get, names } = await withBreach({ Name: "Dry" });
+  await importAccounts(hexad, "Dry", ["old@dry.example"]);
+  const sheet = "Staff\n\nName;E-Mail\nA;'new@dry.example'\nB;NEW@dry.example\n;\nC;old@dry.example\nD;unknown\n";
+  const args = ["breach", "append", "Dry", "-", "--skip-invalid"];
+  const dry = await hexad.run([...args, "--dry-run"], sheet);
+  expect(dry.stdout).toContain("4 read, 1 added, 2 duplicate, 1 rejected. This was a dry run");
+  expect(dry.stderr).toContain("rejected standard input, line 8: column 2 is not one e-mail address");
+  expect(await names("new@dry.example")).toBe(404);
+  expect(await hexad.json(args, sheet)).toEqual({ read: 4, added: 1, duplicate: 2, rejected: 1, total: 2 });
+  expect(await names("new@dry.example")).toEqual(["Dry"]);
+
+  const paste = { Source: "Slexy", Id: "dry", Accounts: ["new@dry.example"] };
+  for (const [kind, record] of Object.entries({ catalog: { Name: "Drier" }, pastes: paste })) {
+    expect(await hexad.json(["breach", "import", kind, "-", "--dry-run"], JSON.stringify(record))).toMatchObject({
+      added: 1,
+    });
+  }
+  expect([(await get("breach/Drier")).status, (await get("pasteaccount/new@dry.example")).status]).toEqual([404, 404]);
+});
+
+test("an account can be erased, and a breach removed, from every search and from Redis", async () => {
+  const { hexad, get, names, record } = await withBreach({ Name: "Gone" });
+  await importAccounts(hexad, "Gone", ["erased@gone.example", "other@gone.example"]);
+  await importPastes(hexad, [
+    { Source: "Slexy", Id: "gone", Accounts: ["erased@gone.example", "pasted@gone.example"] },
+  ]);
+  expect(await hexad.json(["breach", "erase", "Erased@gone.example"])).toEqual({ breaches: 1, pastes: 1 });
+  expect(await hexad.admin(AdminService).eraseAccount({ account: "erased@gone.example" })).toMatchObject({
+    breaches: 0,
+  });
+  expect([await names("erased@gone.example"), (await get("pasteaccount/erased@gone.example")).status]).toEqual([
+    404, 404,
+  ]);
+  expect([(await get("breacheddomain/gone.example")).text, (await record()).PwnCount]).toEqual([
+    '{"other":["Gone"]}',
+    1,
+  ]);
+
+  await hexad.json(["breach", "remove-paste", "slexy", "gone"]);
+  await hexad.json(["breach", "remove", "gone"]);
+  expect([await names("other@gone.example"), (await get("pasteaccount/pasted@gone.example")).status]).toEqual([
+    404, 404,
+  ]);
+  expect(await hexad.run(["breach", "remove", "gone"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("no breach"),
+  });
+  using redis = await connectTestRedis(hexad.settings);
+  await eventually(
+    async () => (await redis.call((client) => client.keys(redis.key("breach:aliases:gone.*")))).length === 0,
+  );
+});
+
+test("an import says that it waits for another", async () => {
+  const { hexad, names } = await withBreach({ Name: "Queue" });
+  const first = hexad.spawn(["breach", "append", "Queue", "-"]);
+  await first.until(async () => (await hexad.admin(AdminService).getStatus({})).importing);
+  const second = hexad.spawn(["breach", "append", "Queue", hexad.files.write("second", "b@queue.example")]);
+  await second.until(() => second.stderr.includes("waiting for another import"));
+  await Promise.all([first.output("a@queue.example"), second.output()]);
+  expect([await names("a@queue.example"), await names("b@queue.example")]).toEqual([["Queue"], ["Queue"]]);
+});
+
 test("a paste that is imported again takes the place of the old one, accounts and all", async () => {
   const { hexad, get } = await withBreach({ Name: "Pasted" });
   const titles = async (account) => {
@@ -203,11 +278,13 @@ test("a paste that is imported again takes the place of the old one, accounts an
     return answer.status === 404 ? [] : answer.json().map(({ Title, EmailCount }) => `${Title} of ${EmailCount}`);
   };
   const paste = { Source: "quickleak", Id: "x", Title: "first", Accounts: addresses(2500, "pasted.example") };
-  expect(await importPastes(hexad, [paste])).toEqual({ added: 1, replaced: 0 });
+  expect(await importPastes(hexad, [paste])).toEqual({ read: 1, added: 1, replaced: 0, rejected: 0 });
   expect(await titles("user2499")).toEqual(["first of 2500"]);
   expect(await importPastes(hexad, [{ ...paste, Title: "second", Accounts: ["user0@pasted.example"] }])).toEqual({
     added: 0,
     replaced: 1,
+    read: 1,
+    rejected: 0,
   });
   expect([await titles("user0"), await titles("user2499")]).toEqual([["second of 1"], []]);
 });

@@ -79,8 +79,8 @@ describe("the JSON of", () => {
       DomainSearchMaxBreachedAccounts: 25,
       MaxBreachedDomains: null,
       IncludesStealerLogs: false,
-      IncludesKAnon: false,
-      IncludesBulkDomainAdd: false,
+      IncludesKAnon: true,
+      IncludesBulkDomainAdd: true,
       IncludesAutoSubdomainVerification: false,
       IncludesCustomerDomains: false,
     });
@@ -132,10 +132,14 @@ describe("statuses", () => {
     ["GET stealerlogsbyemail/all@corp.example", 501],
     ["GET stealerlogsbywebsitedomain/corp.example", 501],
     ["GET stealerlogsbyemaildomain/corp.example", 501],
-    ["GET breachedaccount/range/ABCDEF", 501],
+    ["GET breachedaccount/range/ABCDE", 400],
+    ["GET breachedaccount/range/ABCDEG", 400],
+    ["GET breachedaccount/range/ABC/DEF", 400],
+    ["GET domainverification/verifydnstoken", 405],
+    ["POST domainverification/generatednstoken", 400],
     ["GET dataclasses/descriptions", 501],
     ["POST domainverification/sendemail", 501],
-    ["DELETE subscribeddomains/corp.example", 501],
+    ["DELETE subscribeddomains/no%20domain", 400],
   ])("request %# is the API's own error", async (line, status) => {
     const [method, path] = line.split(" ");
     const answer = await get(path, undefined, method);

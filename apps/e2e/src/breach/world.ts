@@ -102,10 +102,11 @@ export async function breachNames(hexad, account, { headers }) {
 }
 
 /** A server with a breach of every kind, and with the test accounts. */
-export async function startWorld() {
+export async function startWorld(settings = {}) {
   const hexad = await startDev({
     HEXAD_BREACH_TEST_ACCOUNTS: "true",
     HEXAD_BREACH_ACCEPTABLE_USE_URL: "https://wiki.example/use",
+    ...settings,
   });
   await importCatalog(hexad, CATALOG);
   for (const [name, accounts] of Object.entries(ACCOUNTS)) await importAccounts(hexad, name, accounts);

@@ -2,7 +2,7 @@
 local META, BREACHES, DOMAINS, PASTES, PASTE_IDS, OPT_OUTS, PENDING, DEAD, LOCK = unpack(KEYS)
 require_format(META, tonumber(ARGV[1]))
 
--- Ids are pending from their allocation until they are published. Those of an import that can no longer publish,
+-- Ids and layouts are pending from their allocation until they are published. Those of an import that can no longer publish,
 -- and those that were replaced, are dead: readers ignore them, and the sweeper removes them.
 local function bury_pending()
   if redis.call('EXISTS', PENDING) == 1 then

@@ -1,5 +1,5 @@
 -- Makes an import visible. ARGV: the format, the fencing token, a new revision, the changes as JSON.
--- Returns how many pastes were replaced, or nil without the lease.
+-- Returns how many pastes were replaced or removed, or nil without the lease.
 if not holds_lease(LOCK, ARGV[2]) then
   return false
 end
@@ -17,7 +17,7 @@ for _, load in ipairs(changes.deadLoads) do
   redis.call('SADD', DEAD, 'load:' .. digits(load))
 end
 for _, domain in ipairs(changes.domains) do
-  redis.call('HSET', DOMAINS, domain.name, digits(domain.bits))
+  redis.call('HSET', DOMAINS, domain.name, domain.layout)
 end
 
 -- Returns 1 if there was such a paste.
@@ -31,10 +31,10 @@ local function remove_paste(name)
   return redis.call('HDEL', PASTE_IDS, name)
 end
 
-for _, name in ipairs(changes.removedPastes) do
-  remove_paste(name)
-end
 local replaced = 0
+for _, name in ipairs(changes.removedPastes) do
+  replaced = replaced + remove_paste(name)
+end
 for _, paste in ipairs(changes.pastes) do
   replaced = replaced + remove_paste(paste.name)
   redis.call('HSET', PASTE_IDS, paste.name, digits(paste.id))

@@ -1,0 +1,204 @@
+import { Readable } from "node:stream";
+import { gzipSync } from "node:zlib";
+import { Rejections } from "@hexad/input";
+import { TempDir } from "@hexad/testing";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { readAccountList } from "./account-list.ts";
+import { distinctAccounts } from "./distinct.ts";
+
+async function read(content, options = {}) {
+  await using files = new TempDir();
+  return (await Readable.from(readAccountList(files.write("input", content), options)).toArray()).flat();
+}
+
+const ALL = ["a@example.com", "josé.š@example.com", "o'brien+x@mail.example.org"];
+const each = (spell) => ALL.map(spell).join("\n");
+const SHEET = `Name;E-Mail;Password\r\n${each((account) => `Ann Lee;${account};hunter2\r`)}`;
+
+describe.each([
+  ["a list", each((account) => account)],
+  ["quotes", each((account, i) => [`'${account}'`, `“${account}”`, `"${account}"`][i])],
+  ["a title, a heading and empty rows", `Leaked staff, March\n\nE-Mail\n${each((account) => `${account}\n`)}`],
+  ["a title without a heading", `Leaked staff of 2026\n# exported today\n${each((account) => account)}`],
+  ["a separator at each line's end", each((account) => `${account},`)],
+  ["a table", `id,email,password\n${each((account, i) => `${i},${account},hunter2`)}`],
+  ["a table without a heading", each((account, i) => `${i},${account},hunter2`)],
+  ["a table whose headings are unknown", `Nr;Kontakt;Ort\n${each((account, i) => `${i};${account};Bonn`)}`],
+  ["a table with titles and empty rows", `Export;;\nMade on 1 May, 12:00;;\n;;\n${SHEET}\n;;\n`],
+  ["a table with user names too", `Username\tEmail Address\n${each((account) => `ann\t${account}`)}`],
+  ["a table with a manager's address", `Manager,Email\n${each((account) => `boss@example.com,${account}`)}`],
+  ["a table whose passwords look like addresses", `pass,login\n${each((account) => `hunter2@example.com,${account}`)}`],
+  ["a table with quoted cells", `"note","e_mail"\n${each((account) => `"a, ""b""\nc", "${account}"`)}`],
+  ["a table with notes over two lines", `${each((account) => `${account};"one\ntwo;x";3`)}`],
+  ["a table with bars", `id|mail|hash\n${each((account, i) => `${i}|${account}|ab:cd`)}`],
+  ["Excel's note of the separator", `sep=;\r\n${SHEET}`],
+  ["Windows-1252", Buffer.from(SHEET.replace("š", "\x9a"), "latin1")],
+  ["UTF-16", Buffer.from(`\uFEFF${SHEET.replaceAll(";", "\t")}`, "utf16le")],
+  ["gzip", gzipSync(SHEET)],
+  ["CR alone", SHEET.replaceAll("\n", "")],
+  ["a combo list", each((account) => `${account}:"hun,ter;2:`)],
+  ["a combo list with a heading", `email:password\n${each((account) => `${account}:hunter2@example.com`)}`],
+  ["a combo list with a title", `Fresh list 2026\n${each((account) => `${account}:hunter2`)}`],
+  ["a combo list with semicolons", each((account) => `${account};"hunter:2`)],
+  ["a combo list with several separators", each((account, i) => `${account}${"::|"[i]}hunter2`)],
+  [
+    "a stealer's log",
+    each(
+      (account, i) =>
+        `${["https://a.example/login", "https://a.example:8443", "android://aGk==@com.app/"][i]}:${account}:hun:ter2`,
+    ),
+  ],
+  [
+    "a stealer's log in other spellings",
+    each((account, i) => `${["a.example/in:", "http://a.example:81/in ", "a.example:"][i]}${account}:hunter2`),
+  ],
+])("%s", (_, content) => {
+  test("gives the same accounts, without a flag", async () => {
+    expect(await read(content)).toEqual(ALL);
+  });
+});
+
+test.each([
+  [
+    '\nE-Mail\n a@example.com\t\n""\n+1 555 0100\n"Two Words"\nemail',
+    {},
+    ["a@example.com", "+1 555 0100", "Two Words", "email"],
+  ],
+  ["ann\nuser\nbob", {}, ["ann", "user", "bob"]],
+  ["ann:hunter2\nlogin:hunter2\nc@example.com:hunter2", {}, ["ann", "login", "c@example.com"]],
+  ["Password,User name\nhunter2,Ann Lee", {}, ["Ann Lee"]],
+  ["https://a.example/:ann:hunter2", {}, ["ann"]],
+  ["ann;hunter2\nbob;hunter2", { format: "combo" }, ["ann", "bob"]],
+  ["ann\nb@example.com", { format: "list" }, ["ann", "b@example.com"]],
+  ["Customers\nb@example.com", { skipLines: 1 }, ["b@example.com"]],
+  ["Email,Backup email\na@example.com,b@example.com", { column: "backup e-mail" }, ["b@example.com"]],
+  ["1,ann\n2,bob", { column: "2" }, ["ann", "bob"]],
+  ["Nr~Nick\n1~ann", { column: "Nick", separator: "~" }, ["ann"]],
+  ["id,email\n1,a@example.com\n2,bob", { usernames: true }, ["a@example.com", "bob"]],
+  [Buffer.from("\xe8\xe2\xe0\xed\n", "latin1"), { encoding: "windows-1251" }, ["иван"]],
+])("%j with %j gives %j", async (content, flags, accounts) => {
+  expect(await read(content, flags)).toEqual(accounts);
+});
+
+test.each([
+  ["Email,Backup email\na@example.com,b@example.com", /columns 1 and 2 may each.*--column/],
+  ["a@example.com;b@example.com\nc@example.com;d@example.com", /columns 1 and 2 may each.*--column/],
+  ["1,ann,hunter2\n2,bob,hunter2", /no column has e-mail addresses.*--column/],
+  ["ann;hunter2\nbob;hunter2", /--format combo/],
+  ["ann:hunter2@example.com", /--column 2 for addresses, or --format combo/],
+  ["Customers\na@example.com\nb@example.com", /line 1 may be a heading.*--skip-lines 1/],
+  [Buffer.from("\xe8\xe2\xe0\xed\n", "latin1"), /line 1: .*--encoding/],
+  [
+    'id,email,pass\n1,a@example.com,"hunter2\n2,b@example.com,x"\n3,c@example.com,y',
+    /line 2: a quote in this row is not closed/,
+  ],
+  ['id,email,pass\n1,a@example.com,"x\ny"\n2,b@example.com,"hunter2', /line 4: a quote in this row is not closed/],
+  [
+    "name,pass,email\nann,x,a@example.com\nLee, Bob,hunter2,b@example.com",
+    /line 3: column 3 is not one e-mail address/,
+  ],
+  ["name,pass,login\nann,x,ann\nLee, Bob,hunter2,bob", /line 3: it has 4 cells and not 3/],
+  ["a@example.com:x\nb@example.com:y\nhunter2:c@example.com", /line 3: it is not clear/],
+  ["a@example.com:x\nb@example.com:y\nhunter2", /line 3: expected an account, a separator/],
+  ["https://a.example/:ann:x\nhttps://a.example/:hunter2", /line 2: expected a site, an account and a password/],
+  ["https://a.example/:ann:x\nhttps://a.example:1234:hunter2:x", /line 2: it is not clear/],
+  ["phone\n4.47701E+11", /line 2: a spreadsheet has rounded/],
+  [`a@example.com\n${"hunter2".repeat(500_000)}`, /line 2: the line is over 65,536 bytes/],
+])("unclear or bad file %# is refused with its cause, and without its text", async (content, cause) => {
+  const { message } = await read(content).catch((error) => error);
+  expect(message).toMatch(cause);
+  expect(message).not.toContain("hunter2");
+});
+
+test.each([
+  "b@example.com:hunter2",
+  "b@example.com,hunter2",
+  "b@example.com;hunter2",
+  "b@example.com|hunter2",
+  "b@example.com\thunter2",
+  "b@example.com hunter2",
+  '"b@example.com","hunter2"',
+  "user hunter2",
+  "<hunter2@example.com>",
+  "hunter2@",
+  "b@example.com/hunter2",
+  "hunter2@example.comc@example.com",
+  "'hunter2@example.com",
+  "“hunter2@example.com",
+  "```hunter2",
+  "hunter2\0",
+  "hunter2".repeat(40),
+])("a plain list with the line %j is refused by number, without quoting it", async (line) => {
+  const { message } = await read(`a@example.com\n\n${line}\n`).catch((error) => error);
+  expect(message).toContain("input, line 3: ");
+  expect(message).not.toContain("hunter2");
+});
+
+const address = fc
+  .tuple(fc.constantFrom("a", "é.b", "o'c+d", "7"), fc.nat(99))
+  .map(([name, n]) => `${name}${n}@example.com`);
+const password = fc
+  .array(fc.constantFrom(...`:;|,\t"' @./é`, "x", "p@ss.word", "email", "https://"), { maxLength: 5 })
+  .map((parts) => `S3CRET${parts.join("")}`);
+const credentials = fc.array(fc.tuple(address, password), { minLength: 1, maxLength: 8 });
+
+test("any table gives its accounts, however a spreadsheet has saved it", async () => {
+  const saving = fc.record({
+    separator: fc.constantFrom(",", ";", "\t"),
+    ending: fc.constantFrom("\n", "\r\n", "\r"),
+    title: fc.constantFrom(
+      [],
+      [["Staff list"]],
+      [
+        ["Export", "", ""],
+        ["", "", ""],
+      ],
+    ),
+    heading: fc.constantFrom("email", "E-Mail", "EMAIL_ADDRESS", "Work e-mail"),
+    column: fc.nat(2),
+    quoteAll: fc.boolean(),
+    encoding: fc.constantFrom("utf8", "utf16le", "latin1"),
+  });
+  const property = fc.asyncProperty(
+    credentials,
+    saving,
+    async (given, { separator, ending, title, heading, column, quoteAll, encoding }) => {
+      const row = (account, secret, name) => [secret, name].toSpliced(column, 0, account);
+      const rows = [
+        ...title,
+        row(heading, "Password", "Name"),
+        ...given.flatMap((pair) => [row(...pair, "Lee, Ann"), [""]]),
+      ];
+      const cell = (text) =>
+        quoteAll || text.includes('"') || text.includes(separator) ? `"${text.replaceAll('"', '""')}"` : text;
+      const text = rows.map((cells) => cells.map(cell).join(separator)).join(ending);
+      expect(await read(Buffer.from(text, encoding))).toEqual(given.map(([account]) => account));
+    },
+  );
+  await fc.assert(property, { numRuns: 200 });
+});
+
+test("a combo list or a stealer's log gives its accounts or an error, and never a part of a password", async () => {
+  const form = fc.tuple(fc.constantFrom("", "https://a.example/in:"), fc.constantFrom(":", ";", "|"));
+  const property = fc.asyncProperty(credentials, form, async (given, [site, separator]) => {
+    const text = given.map((pair) => site + pair.join(separator)).join("\n");
+    const result = await read(text, { rejections: new Rejections(true) }).catch((error) => error);
+    // Only with ; and | can a password make the file look like a table.
+    if (separator !== ":" && result instanceof Error)
+      expect(result.message).toMatch(/^(?!.*S3CRET).*--(column|format)/);
+    else expect(result).toEqual(given.map(([account]) => account));
+  });
+  await fc.assert(property, { numRuns: 200 });
+});
+
+test("a long table keeps its line numbers past the sample and across chunks", async () => {
+  const rows = Array.from({ length: 30_000 }, (_, i) => `${i},"a note\nin two lines",user${i}@example.com`);
+  await expect(read(`id,note,email\n${rows.join("\n")}\n1,2,3`)).rejects.toThrow("line 60002: column 3");
+});
+
+test("a dry run's accounts come once each, also when they do not fit in memory", async () => {
+  const part = Array.from({ length: 300 }, (_, i) => `user${i}`);
+  const parts = Readable.from([part, part.map((name) => name.toUpperCase()), ["user1", "last"]]);
+  expect((await Readable.from(distinctAccounts(parts, 100)).toArray()).flat().sort()).toEqual([...part, "last"].sort());
+});
