@@ -7,7 +7,6 @@ import { peakMegabytes, reportPeakMemory } from "./memory.ts";
 import { type Figure, rounded, step } from "./report.ts";
 
 const PREFIXES = 1 << 20;
-const ROUNDS = 3;
 
 /** The usual way to read such a file in Node. It stores nothing. */
 const READLINE_LOOP = `
@@ -48,7 +47,7 @@ export async function benchHashImports(large: number): Promise<Figure[]> {
         target: MEMORY_TARGET,
         detail: `${rounded(run.seconds)} s, ${rounded(hashes / run.seconds / 1e6)} million/s`,
       });
-      if (order === "sorted" && hashes === large) figures.push(await besideReadline(hexad, path, hashes));
+      if (order === "sorted" && hashes === large) figures.push(await besideReadline(hexad, path, hashes, run));
       if (order === "unsorted" && hashes < large) {
         const answers = async () => (await hexad.request("/range/00000")).text.includes(":");
         figures.push(await lookupsDuring("range", importFile(hexad, path, hashes), answers));
@@ -68,24 +67,18 @@ async function importFile(hexad: Hexad, path: string, hashes: number): Promise<R
   return { seconds, megabytes: peakMegabytes(await importer.finished) };
 }
 
-async function besideReadline(hexad: Hexad, path: string, hashes: number): Promise<Figure> {
-  step("the same file, beside a readline loop");
-  const [ours, theirs]: [number[], number[]] = [[], []];
-  for (let round = 0; round < ROUNDS; round++) {
-    ours.push((await importFile(hexad, path, hashes)).seconds);
-    const loop = await timed(() =>
-      new Child(process.execPath, ["--input-type=module", "-e", READLINE_LOOP, path]).output(),
-    );
-    if (parseInt(loop.result) !== hashes) throw new Error("the readline loop lost lines");
-    theirs.push(loop.seconds);
-  }
-  const median = (seconds: number[]) => seconds.sort((a, b) => a - b)[ROUNDS >> 1] ?? NaN;
+/** The loop takes over a minute, so it runs once, between two imports. */
+async function besideReadline(hexad: Hexad, path: string, hashes: number, before: Run): Promise<Figure> {
+  step("the same file, by a readline loop");
+  const loop = await timed(() => new Child(process.execPath, ["--input-type=module", "-e", READLINE_LOOP, path]).output());
+  if (parseInt(loop.result) !== hashes) throw new Error("the readline loop lost lines");
+  const seconds = (before.seconds + (await importFile(hexad, path, hashes)).seconds) / 2;
   return {
     what: "import of sorted hashes",
-    value: median(theirs) / median(ours),
+    value: loop.seconds / seconds,
     unit: "× readline",
     target: { atLeast: 5 },
-    detail: `${rounded(median(ours))} s; peer ${rounded(median(theirs))} s`,
+    detail: `${rounded(seconds)} s; peer ${rounded(loop.seconds)} s`,
   };
 }
 

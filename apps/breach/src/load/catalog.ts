@@ -1,10 +1,11 @@
-import { equals } from "@bufbuild/protobuf";
+import { equals, toJsonString } from "@bufbuild/protobuf";
 import { timestampNow } from "@bufbuild/protobuf/wkt";
 import type { ImportCatalogRequest } from "@hexad/contracts/hexad/breach/v1/admin_pb";
 import { type Breach, BreachSchema } from "@hexad/contracts/hexad/breach/v1/resources_pb";
 import { applyEntry, entryProblem, MAX_BREACHES } from "../catalog-entry.ts";
 import type { Listing } from "../catalog.ts";
 import { badImport } from "../errors.ts";
+import { Buckets } from "../store/buckets.ts";
 import type { Turn } from "./turn.ts";
 
 export async function loadCatalog(turn: Turn, parts: AsyncIterable<ImportCatalogRequest>) {
@@ -32,6 +33,9 @@ export async function loadCatalog(turn: Turn, parts: AsyncIterable<ImportCatalog
   }
 
   refuseSharedTitles([...catalog.breaches.filter(({ name }) => !given.has(name.toLowerCase())), ...given.values()]);
+  // The script that publishes holds the records twice.
+  const bytes = changed.reduce((sum, { breach }) => sum + 2 * toJsonString(BreachSchema, breach).length, 0);
+  await turn.memory.reserve(Buckets.accounts(turn.redis, catalog), bytes);
   if (changed.length > 0 && !dryRun) await turn.publish({ listings: changed });
   return { added, updated: changed.length - added, unchanged: given.size - changed.length };
 }
