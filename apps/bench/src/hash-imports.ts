@@ -70,7 +70,9 @@ async function importFile(hexad: Hexad, path: string, hashes: number): Promise<R
 /** The loop takes over a minute, so it runs once, between two imports. */
 async function besideReadline(hexad: Hexad, path: string, hashes: number, before: Run): Promise<Figure> {
   step("the same file, by a readline loop");
-  const loop = await timed(() => new Child(process.execPath, ["--input-type=module", "-e", READLINE_LOOP, path]).output());
+  const loop = await timed(() =>
+    new Child(process.execPath, ["--input-type=module", "-e", READLINE_LOOP, path]).output(),
+  );
   if (parseInt(loop.result) !== hashes) throw new Error("the readline loop lost lines");
   const seconds = (before.seconds + (await importFile(hexad, path, hashes)).seconds) / 2;
   return {
