@@ -41,14 +41,17 @@ export async function dev(given: Environment, { demo }: { demo: boolean }): Prom
   const identity = await issueLocalIdentity(join(dataDir, "tls"), host);
   const ownCertificate = tlsCert === undefined && tlsKey === undefined;
 
+  const demoServers = await Promise.all(services.flatMap(({ dev }) => (demo && dev.serveDemo?.(given)) || []));
   const managed = common.redisUrl ? undefined : await runManagedRedis(join(dataDir, "redis"), notify);
   try {
     const redisUrl = common.redisUrl ?? managed?.url ?? "";
-    const env = withDefaults(given, [
+    const env = layered([
       { HEXAD_REDIS_URL: redisUrl, HEXAD_ADMIN_TOKEN: secrets.adminToken, HEXAD_LOG_LEVEL: "warn" },
       ownCertificate ? { HEXAD_TLS_CERT: identity.certFile, HEXAD_TLS_KEY: identity.keyFile } : {},
       ...services.map((service) => service.dev.settings ?? {}),
       ...services.map((service) => (demo ? (service.dev.demoSettings ?? {}) : {})),
+      given,
+      ...demoServers.map(({ settings }) => settings),
     ]);
     const contextOf = ({ name }: HexadService, { httpUrl }: Server) =>
       new CommandContext(name, { ...env, [`HEXAD_${name.toUpperCase()}_URL`]: httpUrl });
@@ -62,7 +65,7 @@ export async function dev(given: Environment, { demo }: { demo: boolean }): Prom
           const key = await workingKey(service, context, starting, secrets.keys[service.name]);
           secrets.keys[service.name] = key;
           if (demo && !secrets.demosLoaded.includes(service.name)) {
-            await service.dev.loadDemo(context, key ?? NO_KEY);
+            await service.dev.loadDemo?.(context, key ?? NO_KEY);
             secrets.demosLoaded.push(service.name);
           } else if (!demo && secrets.demosLoaded.includes(service.name) && service.dev.unloadDemo) {
             await service.dev.unloadDemo(context);
@@ -94,11 +97,13 @@ export async function dev(given: Environment, { demo }: { demo: boolean }): Prom
       await server.stop();
     }
   } finally {
+    for (const server of demoServers) server.stop();
     await managed?.stop();
   }
 }
 
-function withDefaults(given: Environment, defaults: Environment[]): Environment {
-  const entries = [...defaults, given].flatMap((layer) => Object.entries(layer));
+/** Later layers win, except with an empty value. */
+function layered(layers: Environment[]): Environment {
+  const entries = layers.flatMap((layer) => Object.entries(layer));
   return Object.fromEntries(entries.filter(([, value]) => value?.trim()));
 }

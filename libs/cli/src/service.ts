@@ -11,8 +11,10 @@ export interface DevSetup {
   settings?: Environment;
   /** Defaults that go with the demo data. */
   demoSettings?: Environment;
+  /** Starts a server that is part of the demo. Its settings are laid over the given ones, which it may extend. */
+  serveDemo?(given: Environment): Promise<{ settings: Environment; stop(): void }>;
   /** Loads the demo data, unless the service has data. It is not called again at later starts. */
-  loadDemo(context: CommandContext, key: DevKey): Promise<void>;
+  loadDemo?(context: CommandContext, key: DevKey): Promise<void>;
   /** Removes it again for --no-demo, where it would make a wrong answer out of "nothing is loaded". */
   unloadDemo?(context: CommandContext): Promise<void>;
   /** The grants of its ready-made key. */

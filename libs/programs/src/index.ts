@@ -1,2 +1,9 @@
-export { type Program, ProgramUnavailable, type ProgramWanted, provideProgram } from "./provide.ts";
+export {
+  findExecutable,
+  type Program,
+  ProgramUnavailable,
+  type ProgramWanted,
+  provideDebianFiles,
+  provideProgram,
+} from "./provide.ts";
 export { freePort, isAlive } from "./processes.ts";

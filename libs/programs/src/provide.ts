@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { mkdir, mkdtemp, rename, rm } from "node:fs/promises";
 import { homedir } from "node:os";
-import { delimiter, join } from "node:path";
+import { delimiter, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { hasErrorCode } from "@hexad/errors";
 import { installConda, unpackDebian } from "./installers.ts";
@@ -28,13 +28,42 @@ export interface Program {
 
 export class ProgramUnavailable extends Error {}
 
+/** The first of these that can be run. A name with a slash is a path, and any other is looked for on the PATH. */
+export function findExecutable(names: string[]): string | undefined {
+  return names
+    .flatMap((name) =>
+      name.includes("/") ? resolve(name) : pathDirectories().map((directory) => resolve(directory, name)),
+    )
+    .find((path) => {
+      const stats = existsSync(path) ? statSync(path) : undefined;
+      return stats?.isFile() && (stats.mode & 0o111) !== 0;
+    });
+}
+
+/** Unpacks Debian packages that hold data into the user's cache, once, and returns the directory that stands for `/`. */
+export async function provideDebianFiles(name: string, packages: string[]): Promise<string> {
+  const prefix = join(cacheDirectory(), name);
+  if (existsSync(prefix)) return prefix;
+  await mkdir(cacheDirectory(), { recursive: true });
+  const scratch = await mkdtemp(`${prefix}-`);
+  try {
+    await unpackDebian(packages, scratch);
+    await rename(scratch, prefix);
+  } catch (error) {
+    if (!existsSync(prefix))
+      throw new ProgramUnavailable(`Debian's ${packages.join(", ")} could not be fetched`, { cause: error });
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
+  return prefix;
+}
+
 /** Finds a program on the PATH or in the user's cache, and otherwise installs it into that cache. Never needs root. */
 export async function provideProgram(wanted: ProgramWanted, notify?: (message: string) => void): Promise<Program> {
   const [name] = wanted.names;
-  const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "hexad");
+  const cache = cacheDirectory();
   const prefix = join(cache, name);
-  const onPath = (process.env.PATH ?? "").split(delimiter).filter(Boolean);
-  const present = (await findIn(onPath, process.env, wanted)) ?? (await findUnder(prefix, wanted));
+  const present = (await findIn(pathDirectories(), process.env, wanted)) ?? (await findUnder(prefix, wanted));
   if (present) return present;
 
   notify?.(`no suitable ${name} is on the PATH; fetching one into ${prefix}`);
@@ -95,4 +124,12 @@ async function findIn(directories: string[], env: NodeJS.ProcessEnv, wanted: Pro
     if (wanted.version.accept.test(`${output.stdout ?? ""}${output.stderr ?? ""}`)) return { path, env };
   }
   return undefined;
+}
+
+function cacheDirectory(): string {
+  return join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "hexad");
+}
+
+function pathDirectories(): string[] {
+  return (process.env.PATH ?? "").split(delimiter).filter(Boolean);
 }

@@ -1,0 +1,89 @@
+import { transform, type TransformFailure } from "esbuild";
+import { minify as minifyMarkup } from "html-minifier-terser";
+import type { Kind, Resource } from "../load/capture.ts";
+import { textOf } from "../load/content.ts";
+import type { Rule } from "./rule.ts";
+import { type Saving, savingsRule } from "./savings.ts";
+import { gzipSize, isCompressed, isText } from "./transfer.ts";
+
+const MIN_COMPRESSIBLE_BYTES = 150;
+
+export const compression = savingsRule({
+  title: "Enable compression",
+  topic: "EnableCompression",
+  passed: "Text is sent compressed.",
+  failed: "Text is sent uncompressed, which makes it several times as large.",
+  advice: "Send these with gzip or Brotli",
+  doing: "Compressing",
+  least: { bytes: 1, share: 0 },
+  measure(resource) {
+    const { body } = resource;
+    if (!isText(resource) || isCompressed(resource) || body.length < MIN_COMPRESSIBLE_BYTES) return undefined;
+    return { before: body.length, after: gzipSize(body) };
+  },
+});
+
+export const minifyCss = minification("css", "CSS", (text) => minifyCode(text, "css"));
+
+export const minifyJavaScript = minification("javascript", "JavaScript", (text) => minifyCode(text, "js"));
+
+export const minifyHtml = minification("html", "HTML", (text) =>
+  minifyMarkup(text, {
+    collapseWhitespace: true,
+    // Whether a space between two elements shows depends on their styles.
+    conservativeCollapse: true,
+    removeComments: true,
+    // Frameworks find their way in server-rendered pages by short comments.
+    ignoreCustomComments: [/^!|^\s*#/, /^\S{0,12}$|^ $/, /^\s*\/?ko\b/],
+    continueOnParseError: true,
+    // It awaits these, though its types do not say so.
+    minifyCSS: (css, type) => (type === undefined ? (minifyCode(css, "css") as unknown as string) : css),
+    minifyJS: (code, isAttribute) => (isAttribute ? code : (minifyCode(code, "js") as unknown as string)),
+  }).catch(() => text),
+);
+
+function minification(kind: Kind, language: string, minify: (text: string) => Promise<string>): Rule {
+  return savingsRule({
+    title: `Minify ${language}`,
+    topic: "MinifyResources",
+    passed: `Minifying the ${language} would save little.`,
+    failed: `The ${language} holds spaces and comments that browsers do not need.`,
+    advice: `Minify this ${language}`,
+    doing: "Minifying",
+    least: { bytes: 512, share: 0.05 },
+    async measure(resource) {
+      if (resource.kind !== kind) return undefined;
+      const text = textOf(resource, kind);
+      return savingOf(resource, text, await minify(text));
+    },
+  });
+}
+
+function savingOf(resource: Resource, text: string, minified: string): Saving {
+  const { body } = resource;
+  const [whole, small] = [Buffer.from(text), Buffer.from(minified)];
+  const isUtf8 = whole.equals(body);
+  if (isCompressed(resource)) {
+    return {
+      before: gzipSize(isUtf8 ? body : whole),
+      after: gzipSize(small),
+      doing: "Even with compression, minifying",
+    };
+  }
+  // In another encoding, what was taken out is measured by its characters.
+  return { before: body.length, after: isUtf8 ? small.length : body.length - (text.length - minified.length) };
+}
+
+/** It takes out only spaces and comments, and keeps licences. What is minified, or cannot be parsed, stays its size. */
+async function minifyCode(text: string, loader: "css" | "js"): Promise<string> {
+  // A minifier that writes ASCII leaves escapes, and writing those as characters is no saving.
+  const charset = /[^\0-\x7f]/.test(text) ? "utf8" : "ascii";
+  try {
+    return (
+      await transform(text, { loader, minifyWhitespace: true, charset, legalComments: "inline", logLevel: "silent" })
+    ).code;
+  } catch (error) {
+    if ((error as Partial<TransformFailure>).errors === undefined) throw error;
+    return text;
+  }
+}
