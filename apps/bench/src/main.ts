@@ -3,6 +3,7 @@ import { messageOf } from "@hexad/errors";
 import { benchBreach } from "./breach.ts";
 import { benchFlows } from "./flows.ts";
 import { benchKv } from "./kv.ts";
+import { benchPagespeed } from "./pagespeed.ts";
 import { benchPasswords } from "./passwords.ts";
 import { misses, printFigures } from "./report.ts";
 import { benchTpu } from "./tpu.ts";
@@ -13,6 +14,7 @@ const BENCHMARKS = new Map([
   ["flows", benchFlows],
   ["tpu", benchTpu],
   ["kv", benchKv],
+  ["pagespeed", benchPagespeed],
 ]);
 
 const wanted = process.argv.slice(2);

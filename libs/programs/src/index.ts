@@ -7,3 +7,4 @@ export {
   provideProgram,
 } from "./provide.ts";
 export { freePort, isAlive } from "./processes.ts";
+export { CHROMIUM } from "./chromium.ts";

@@ -22,11 +22,11 @@ const devKey = ({ info }) => ({ headers: { "hibp-api-key": info.keys.breach.secr
 test("every curl line in the banner works, on demo data that is marked as such and loaded once", async () => {
   const curl = await needProgram(curlProgram());
   await using files = new TempDir();
-  const settings = { ...(await ownRedis()), HEXAD_DATA_DIR: files.join("it's data") };
+  const settings = { ...(await ownRedis()), HEXAD_DATA_DIR: files.join("it's data"), HEXAD_PAGESPEED_PUBLIC: "false" };
   {
     await using hexad = await startDev(settings, []);
     const lines = hexad.child.stdout.match(/(?<=^ {2}curl ).*/gm);
-    const [range, account, keys, types, testUsers] = await Promise.all(
+    const [range, account, keys, types, testUsers, scored] = await Promise.all(
       lines.map((line) => new Child("sh", ["-c", `"${curl.path}" --noproxy '*' -fsS ${line}`]).output()),
     );
     expect(range).toContain(`${sha1("password").slice(5)}:`);
@@ -34,6 +34,7 @@ test("every curl line in the banner works, on demo data that is marked as such a
     expect(JSON.parse(keys)).toContain("demo/about");
     expect(types).toContain("v4-8");
     expect(JSON.parse(testUsers).test_users).toEqual(["+15555550100"]);
+    expect(JSON.parse(scored).title).toBe("Hexad demo page");
     expect((await hexad.request("/range/0CB69?mode=ntlm")).text).toContain("48805F797BF2A82807973B89537:");
     expect(await breachNames(hexad, "account-exists@hibp-integration-tests.com", devKey(hexad))).toEqual(["Adobe"]);
     expect((await hexad.run(["passwords", "status"])).stdout).toContain("sha1 (demo)");

@@ -6,12 +6,13 @@ import { portOf } from "../guard/allow-list.ts";
 import type { Capture, Resource } from "../load/capture.ts";
 import { DEVICES } from "../load/devices.ts";
 import { Fetcher } from "../load/fetcher.ts";
-import { outline } from "../load/markup.ts";
+import { Markup, outline } from "../load/markup.ts";
 import type { RulesJob } from "../work/jobs.ts";
 import { Causes } from "./causes.ts";
 import type { Chromium } from "./chromium.ts";
 import { GuardedBrowser, unlessGone } from "./guarded-browser.ts";
 import { film, screenshot, shownSizes } from "./pictures.ts";
+import { blockingPreloads } from "./preloads.ts";
 import { Relay, type Relayed } from "./relay.ts";
 
 /** A page is done when it has loaded and then asked for nothing for this long, or has had MAX_AFTER_LOAD_MS. */
@@ -81,12 +82,20 @@ async function load(job: RulesJob, page: Page, everything: CDPSession, fetcher: 
   const relayed = [...relay.resources];
   const sizes = await Promise.race([shownSizes(session, mainFrame, pixelRatio), crashed]);
   const picture = job.screenshot || job.snapshots ? await screenshot(session) : undefined;
+  const markup = Markup.of(landed);
+  const alsoBlocking = blockingPreloads(markup, DEVICES[job.strategy]);
   return {
     strategy: job.strategy,
     redirects: landing.map((hop) => ({ ...hop, kind: "redirect" })),
     page: landed,
-    resources: causes.describe(relayed).map((resource) => ({ ...resource, shown: sizes.get(resource.url) })),
-    ...outline(landed),
+    resources: causes
+      .describe(relayed)
+      .map((resource) => ({
+        ...resource,
+        renderBlocking: resource.renderBlocking || alsoBlocking.has(resource.url),
+        shown: sizes.get(resource.url),
+      })),
+    ...outline(landed, markup),
     screenshot: job.screenshot ? picture : undefined,
     snapshots: picture && (await snapshotsUntil?.(picture)),
   };

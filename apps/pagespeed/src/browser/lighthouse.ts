@@ -26,7 +26,6 @@ export async function runLighthouse(job: LighthouseJob): Promise<LighthouseResul
     onlyCategories: job.categories,
     locale: (job.locale ?? "en-US") as Flags["locale"],
     logLevel: "silent",
-    enableErrorReporting: false,
   };
   const config = job.strategy === "desktop" ? desktopConfig : undefined;
   const overLimit = await watchBytes(page);

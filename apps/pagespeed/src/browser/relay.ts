@@ -65,7 +65,10 @@ export class Relay {
     const headers = Object.fromEntries(
       Object.entries(request.headers).map(([name, value]) => [name.toLowerCase(), value]),
     );
-    if (url === undefined || isBrowsersOwn(paused, headers)) return this.refuse(requestId);
+    if (url === undefined || isBrowsersOwn(paused, headers)) {
+      this.refuse(requestId);
+      return;
+    }
 
     const isLanding = resourceType === "Document" && frameId === this.mainFrame;
     if (isLanding) this.resources = [];

@@ -30,8 +30,8 @@ export function chooseSource(
   let hasWidths = false;
   // A URL may hold commas, but not end in one.
   for (const [, url = "", descriptor = ""] of (srcset ?? "").matchAll(/([^\s,](?:\S*[^\s,])?)(?:,+|\s+([^,]*))?/g)) {
-    const [, number, unit] = /^(?:([\d.]+)([wx])(?:\s+\d+h)?)?$/.exec(descriptor.trim()) ?? ["", "NaN"];
-    const density = Number(number ?? 1) / (unit === "w" ? slotWidth(sizes, viewport) : 1);
+    const [, number = "1", unit] = /^(?:([\d.]+)([wx])(?:\s+\d+h)?)?$/.exec(descriptor.trim()) ?? ["", "NaN"];
+    const density = Number(number) / (unit === "w" ? slotWidth(sizes, viewport) : 1);
     hasWidths ||= unit === "w";
     if (!Number.isNaN(density)) candidates.push({ url, density });
   }

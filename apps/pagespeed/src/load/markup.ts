@@ -1,4 +1,4 @@
-import { type DefaultTreeAdapterTypes, parse } from "parse5";
+import { type DefaultTreeAdapterTypes, html, parse } from "parse5";
 import type { Exchange } from "./capture.ts";
 import { encodingOf, resolveUrl, textOf } from "./content.ts";
 
@@ -25,7 +25,7 @@ export class Markup {
   ) {
     const document = parse(source);
     this.elements = descendantsOf(document);
-    this.isQuirky = String(document.mode) === "quirks";
+    this.isQuirky = document.mode === html.DOCUMENT_MODE.QUIRKS;
     const base = this.elements.find(
       (element) => element.tagName === "base" && attribute(element, "href") !== undefined,
     );
@@ -38,7 +38,7 @@ export class Markup {
 
   get title(): string {
     const title = this.elements.find(
-      ({ tagName, namespaceURI }) => tagName === "title" && namespaceURI.endsWith("xhtml"),
+      ({ tagName, namespaceURI }) => tagName === "title" && namespaceURI === html.NS.HTML,
     );
     return title
       ? ownText(title)

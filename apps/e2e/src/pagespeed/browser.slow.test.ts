@@ -1,0 +1,193 @@
+import { createHash } from "node:crypto";
+import { readdirSync, readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { PagespeedService } from "@hexad/contracts/hexad/pagespeed/v1/pagespeed_pb";
+import { CHROMIUM, provideProgram } from "@hexad/programs";
+import { eventually, needProgram, startDev } from "@hexad/testing";
+import { shared } from "@hexad/testing/vitest";
+import sharp from "sharp";
+import { describe, expect, test, vi } from "vitest";
+import { anyAlive, BAD_PAGES, descendants, file, page, sawCredentials, serveSite, startWorld } from "./world.ts";
+
+process.env.METADATA_SERVER_DETECTION = "none";
+vi.setConfig({ testTimeout: 240_000 });
+
+const require = createRequire(import.meta.url);
+
+async function startBrowserWorld(settings = {}) {
+  await needProgram(provideProgram(CHROMIUM));
+  const started = await startWorld({ HEXAD_PAGESPEED_COLLECTOR: "browser", HEXAD_PAGESPEED_WORKERS: "1", ...settings });
+  const { site, other, denied } = started;
+  site.routes["/reaches-out"] =
+    page(`<link rel=stylesheet href=${other.url}/a.css><link rel=stylesheet href=/leaves.css>
+    <link rel=preconnect href=${denied.url}><p>Text<img src=${denied.url}/image><img src=/to-denied><iframe src=${denied.url}/frame></iframe>
+    <script>
+      fetch("${denied.url}/fetch"); navigator.sendBeacon("${denied.url}/beacon"); new EventSource("${denied.url}/events");
+      new WebSocket("ws://${denied.address}/"); new WebSocket("ws://${other.address}/socket"); open("${denied.url}/window");
+      new Worker("/worker.js"); fetch("/a.js"); alert("Hello");
+    </script>`);
+  site.routes["/worker.js"] = file(
+    "text/javascript",
+    `fetch("${denied.url}/worker"); fetch("${other.url}/from-worker")`,
+  );
+  return started;
+}
+
+const world = shared(startBrowserWorld);
+const browsersOf = async ({ hexad }) =>
+  (await descendants(hexad.child.process.pid)).filter(({ command }) => /chrom/i.test(command));
+
+/** Runs /reaches-out, whose allowed requests show that its scripts ran. */
+async function expectGuarded({ site, other, denied }, run) {
+  for (const server of [site, other]) server.requests.length = 0;
+  expect(JSON.stringify(await run(`${site.url}/reaches-out`))).not.toContain("staging-secret");
+  expect(other.requests.map(({ path }) => path)).toEqual(
+    expect.arrayContaining(["/a.css", "/a.css?redirected", "/socket", "/from-worker"]),
+  );
+  expect([new Set(sawCredentials(site)), new Set(sawCredentials(other)), denied.connections]).toEqual([
+    new Set([true]),
+    new Set([false]),
+    0,
+  ]);
+}
+
+describe("the browser collector", () => {
+  test("sees what scripts load and how large images are shown, and takes pictures", async () => {
+    const { site, run } = await world();
+    const pixels = createHash("shake256", { outputLength: 400 * 400 * 3 }).digest();
+    site.routes["/photo.jpg"] = file(
+      "image/jpeg",
+      await sharp(pixels, { raw: { width: 400, height: 400, channels: 3 } })
+        .jpeg({ quality: 60 })
+        .toBuffer(),
+    );
+    site.routes["/scripted"] = page(
+      `<body style="background: #00f"><script>document.body.innerHTML = "<img src=/photo.jpg width=40>"</script>`,
+    );
+    const answer = await run("/scripted", { screenshot: "true", snapshots: "true" });
+    const { screenshot, snapshots, formattedResults } = answer.json();
+    expect(answer.headers["hexad-collector"]).toBe("browser");
+    expect(formattedResults.ruleResults.OptimizeImages.urlBlocks[0].urls[0].result.format).toMatch(
+      /^Compressing and resizing/,
+    );
+    expect(screenshot).toEqual({
+      data: expect.stringMatching(/^_9j_[\w-]+=*$/),
+      mime_type: "image/jpeg",
+      width: 640,
+      height: 446,
+    });
+    expect(snapshots.at(-1).data).toBe(screenshot.data);
+    const { dominant } = await sharp(Buffer.from(screenshot.data, "base64url")).stats();
+    expect([dominant.r < 30, dominant.b > 220]).toEqual([true, true]);
+  });
+
+  test("calls neither a module nor a preloaded stylesheet blocking, and outlives broken resources", async () => {
+    const { run } = await world();
+    expect((await run("/fast")).json().pageStats).toMatchObject({ numberResources: 3, numRenderBlockingRoundTrips: 0 });
+    expect((await run("/broken")).json().pageStats.numberStaticResources).toBe(1);
+  });
+
+  test("reaches no denied port by any kind of request, and shows credentials to one origin", async () => {
+    const here = await world();
+    await expectGuarded(here, (url) =>
+      here.hexad
+        .admin(PagespeedService)
+        .analyze({ url })
+        .then(({ resources }) => resources),
+    );
+  });
+
+  test.each(BAD_PAGES.filter(([path]) => ["/to-denied", "/loop", "/bomb"].includes(path)))(
+    "refuses %s, and closes the browser",
+    async (path, cause) => {
+      const here = await world();
+      expect((await here.run(path)).json().error).toMatchObject({ code: 400, message: expect.stringMatching(cause) });
+      expect(await browsersOf(here)).toEqual([]);
+    },
+  );
+
+  test("leaves nothing behind of a page whose script never ends", async () => {
+    const { site, hexad, files } = await world();
+    site.routes["/spins"] = page(`<img src=/a.svg?spinning><script>for (;;);</script>`);
+    const leaving = new AbortController();
+    const running = hexad
+      .admin(PagespeedService)
+      .analyze({ url: `${site.url}/spins` }, { signal: leaving.signal })
+      .catch(() => "left");
+    await eventually(() => site.requests.some(({ path }) => path.endsWith("spinning")), 60_000);
+    const processes = await descendants(hexad.child.process.pid);
+    expect(processes.length).toBeGreaterThan(3);
+    leaving.abort();
+    expect(await running).toBe("left");
+    await eventually(async () => !(await anyAlive(processes)) && readdirSync(files.path).length === 1);
+  });
+});
+
+describe("v5", () => {
+  test("googleapis gets Lighthouse's result, through the guard and with credentials for one origin", async () => {
+    const here = await world();
+    const client = require("googleapis").google.pagespeedonline({ version: "v5", rootUrl: here.hexad.url });
+    await expectGuarded(here, async (url) => {
+      const { data } = await client.pagespeedapi.runpagespeed({
+        url,
+        key: here.key,
+        category: ["PERFORMANCE", "BEST_PRACTICES"],
+        locale: "de",
+      });
+      expect(Object.keys(data)).toEqual([
+        "captchaResult",
+        "kind",
+        "id",
+        "loadingExperience",
+        "lighthouseResult",
+        "analysisUTCTimestamp",
+      ]);
+      expect(data).toMatchObject({
+        id: url,
+        lighthouseResult: { configSettings: { formFactor: "desktop", locale: "de" } },
+      });
+      expect(Object.keys(data.lighthouseResult.categories)).toEqual(["performance", "best-practices"]);
+      expect(data.lighthouseResult.categories.performance.score).toBeGreaterThan(0);
+      return data;
+    });
+    expect(await browsersOf(here)).toEqual([]);
+  });
+
+  test("@lhci/utils audits a site that has a private CA", async () => {
+    await using issuer = await startDev({ HEXAD_PAGESPEED_PUBLIC: "false" });
+    const [cert, key] = ["cert.pem", "key.pem"].map((name) => readFileSync(issuer.files.join("data", "tls", name)));
+    using site = await serveSite({ cert, key });
+    site.routes["/"] = page("<p>Secure");
+    await using secure = await startBrowserWorld({
+      HEXAD_PAGESPEED_ALLOW: site.address,
+      HEXAD_PAGESPEED_CA_FILE: issuer.info.caFile,
+    });
+    const PsiRunner = require("@lhci/utils/src/psi-runner.js");
+    const options = { psiApiKey: secure.key, psiApiEndpoint: `${secure.hexad.url}/pagespeedonline/v5/runPagespeed` };
+    const { configSettings, categories } = JSON.parse(await new PsiRunner().run(site.url, options));
+    expect([configSettings.formFactor, ...Object.keys(categories)]).toEqual([
+      "mobile",
+      "performance",
+      "accessibility",
+      "best-practices",
+      "seo",
+    ]);
+  });
+
+  test.each([
+    ["/to-denied", "FAILED_DOCUMENT_REQUEST"],
+    ["/json", "NOT_HTML"],
+    ["/fetches-bombs", "FAILED_DOCUMENT_REQUEST"],
+  ])("%s is a 400 with %s", async (path, code) => {
+    const here = await world();
+    here.site.routes["/fetches-bombs"] = page(
+      `<p>Text<script>for (let n = 0; n < 12; n++) fetch("/bomb?" + n).then((r) => r.blob())</script>`,
+    );
+    expect((await here.run(path, {}, "v5")).json().error).toMatchObject({
+      code: 400,
+      message: expect.stringMatching(`^Lighthouse returned error: ${code}\\. `),
+      errors: [{ domain: "lighthouse", reason: "lighthouseUserError" }],
+    });
+    expect(await browsersOf(here)).toEqual([]);
+  });
+});
