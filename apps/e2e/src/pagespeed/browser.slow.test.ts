@@ -30,6 +30,9 @@ async function startBrowserWorld(settings = {}) {
     "text/javascript",
     `fetch("${denied.url}/worker"); fetch("${other.url}/from-worker")`,
   );
+  site.routes["/bomb-scripts"] = page(
+    Array.from({ length: 11 }, (_, n) => `<script src=/bomb?${n}></script>`).join(""),
+  );
   return started;
 }
 
@@ -123,6 +126,15 @@ describe("the browser collector", () => {
   });
 });
 
+test.each(["http", "browser"])("with the %s collector, a resource that never ends fails no run", async (collector) => {
+  await using hasty = await startBrowserWorld({
+    HEXAD_PAGESPEED_COLLECTOR: collector,
+    HEXAD_PAGESPEED_TIMEOUT_SECONDS: collector === "http" ? "12" : "30",
+  });
+  hasty.site.routes["/waits"] = page("<script src=/hangs></script><p>Text");
+  expect((await hasty.run("/waits")).json().pageStats.transientFetchFailureUrls).toEqual([`${hasty.site.url}/hangs`]);
+});
+
 describe("v5", () => {
   test("googleapis gets Lighthouse's result, through the guard and with credentials for one origin", async () => {
     const here = await world();
@@ -177,12 +189,10 @@ describe("v5", () => {
   test.each([
     ["/to-denied", "FAILED_DOCUMENT_REQUEST"],
     ["/json", "NOT_HTML"],
-    ["/fetches-bombs", "FAILED_DOCUMENT_REQUEST"],
+    ["/bomb-scripts", "FAILED_DOCUMENT_REQUEST"],
+    ["/crowded", "FAILED_DOCUMENT_REQUEST"],
   ])("%s is a 400 with %s", async (path, code) => {
     const here = await world();
-    here.site.routes["/fetches-bombs"] = page(
-      `<p>Text<script>for (let n = 0; n < 12; n++) fetch("/bomb?" + n).then((r) => r.blob())</script>`,
-    );
     expect((await here.run(path, {}, "v5")).json().error).toMatchObject({
       code: 400,
       message: expect.stringMatching(`^Lighthouse returned error: ${code}\\. `),

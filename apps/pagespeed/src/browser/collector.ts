@@ -88,13 +88,11 @@ async function load(job: RulesJob, page: Page, everything: CDPSession, fetcher: 
     strategy: job.strategy,
     redirects: landing.map((hop) => ({ ...hop, kind: "redirect" })),
     page: landed,
-    resources: causes
-      .describe(relayed)
-      .map((resource) => ({
-        ...resource,
-        renderBlocking: resource.renderBlocking || alsoBlocking.has(resource.url),
-        shown: sizes.get(resource.url),
-      })),
+    resources: causes.describe(relayed).map((resource) => ({
+      ...resource,
+      renderBlocking: resource.renderBlocking || alsoBlocking.has(resource.url),
+      shown: sizes.get(resource.url),
+    })),
     ...outline(landed, markup),
     screenshot: job.screenshot ? picture : undefined,
     snapshots: picture && (await snapshotsUntil?.(picture)),

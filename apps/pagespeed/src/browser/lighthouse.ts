@@ -2,11 +2,11 @@ import { messageOf } from "@hexad/errors";
 import lighthouse, { desktopConfig, type Flags } from "lighthouse";
 import type { Browser, Page } from "puppeteer-core";
 import type { Credentials } from "../credentials.ts";
-import { Fault, tooManyBytes } from "../fault.ts";
+import { Fault, tooManyBytes, tooManyResources } from "../fault.ts";
 import { Dialler } from "../guard/dialler.ts";
 import { collectOverHttp, land } from "../http/collector.ts";
 import { Loader } from "../http/loader.ts";
-import { MAX_RUN_BYTES } from "../limits.ts";
+import { MAX_RESOURCES, MAX_RUN_BYTES } from "../limits.ts";
 import { DEVICES } from "../load/devices.ts";
 import { Fetcher } from "../load/fetcher.ts";
 import type { LighthouseJob, LighthouseResult } from "../work/jobs.ts";
@@ -28,7 +28,7 @@ export async function runLighthouse(job: LighthouseJob): Promise<LighthouseResul
     logLevel: "silent",
   };
   const config = job.strategy === "desktop" ? desktopConfig : undefined;
-  const overLimit = await watchBytes(page);
+  const overLimit = await watchLimits(page);
   const run = lighthouse(job.url, settings, config, page).catch((error: unknown) => {
     const { code = "UNKNOWN_ERROR" } = error as { code?: string };
     throw new Fault("CRASHED", messageOf(error), code);
@@ -71,12 +71,18 @@ async function addCredentials(browser: Browser, credentials: Credentials): Promi
   await session.send("Fetch.enable", { patterns });
 }
 
-/** The proxy sees only compressed bytes. */
-async function watchBytes(page: Page): Promise<{ reached: Promise<never> }> {
+/** The proxy sees only compressed bytes, and through TLS no requests. Chromium reports no sizes for workers or blobs. */
+async function watchLimits(page: Page): Promise<{ reached: Promise<never> }> {
   const session = await page.createCDPSession();
+  const mainFrame = (await session.send("Page.getFrameTree")).frameTree.frame.id;
   await session.send("Network.enable", { maxTotalBufferSize: 0 });
-  let bytes = 0;
+  let [requests, bytes] = [0, 0];
   const reached = new Promise<never>((_, reject) => {
+    // Lighthouse loads the page again for some audits.
+    session.on("Network.requestWillBeSent", ({ request, requestId, loaderId, frameId }) => {
+      if (requestId === loaderId && frameId === mainFrame) [requests, bytes] = [0, 0];
+      if (request.url.startsWith("http") && ++requests > MAX_RESOURCES) reject(tooManyResources());
+    });
     session.on("Network.dataReceived", ({ dataLength }) => {
       bytes += dataLength;
       if (bytes > MAX_RUN_BYTES) reject(tooManyBytes());
