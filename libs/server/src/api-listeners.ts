@@ -6,6 +6,7 @@ import type { NodeRequest, NodeResponse } from "@hexad/transcoder";
 import { limitAge, oneAtATime, requirePongs } from "./connection-guards.ts";
 import type { Connections } from "./connection-limits.ts";
 import { type Address, listen } from "./listen.ts";
+import { FIRST_STREAMS } from "./stream-allowance.ts";
 import { MAX_HEADER_BYTES } from "./wire-rules.ts";
 
 const HTTP2_PREFACE = "PRI * HTTP/2.0";
@@ -36,7 +37,7 @@ export class ApiListeners {
       { ...timeouts, connectionsCheckingInterval: 500, maxHeaderSize: PARSER_HEADER_BYTES },
       oneAtATime(handler),
     );
-    const settings = { maxConcurrentStreams: 1000, maxHeaderListSize: PARSER_HEADER_BYTES };
+    const settings = { maxConcurrentStreams: FIRST_STREAMS, maxHeaderListSize: PARSER_HEADER_BYTES };
     // Unsent answers count against the session's memory, and the default would refuse a burst of ranges.
     this.http2 = createHttp2({ settings, maxSessionMemory: 128 }, handler);
     this.http2.on("session", (session) => {

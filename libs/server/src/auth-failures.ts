@@ -44,7 +44,7 @@ export class AuthFailures {
     if (count <= this.perMinute) throw failure;
     if (count === this.perMinute + 1) this.log.warn({ service, client }, "a client keeps failing to authenticate");
     // It must not take the place of a good call while it is held.
-    visit.onlyWaits();
+    visit.givePlaceBack();
     if (this.held < MAX_HELD) {
       this.held++;
       await sleep(HOLD_MS);

@@ -47,10 +47,10 @@ export async function endpointsOf(site: Site, rpcs: Implementation[], policies: 
 
 function shedding(method: DescMethod, next: Endpoint["admit"], { overload, essential }: Policies): Endpoint["admit"] {
   if (overload === undefined) return next;
-  const isEssential = essential?.includes(method) ?? false;
+  const habits = { essential: essential?.includes(method) ?? false, answerBytes: 0 };
   const isWatch = method.methodKind === "server_streaming";
   return (visit) => {
-    overload.admit(visit, isEssential);
+    overload.admit(visit, habits);
     if (isWatch) visit.onlyWaits();
     return next(visit);
   };

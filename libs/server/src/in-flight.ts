@@ -1,8 +1,10 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Http2Session } from "node:http2";
 import { setTimeout as sleep } from "node:timers/promises";
 import { clientTooSlow, type NodeRequest } from "@hexad/transcoder";
 import { overloaded } from "./errors.ts";
 import type { MemoryWatch } from "./memory-watch.ts";
+import { allowForWaiting } from "./stream-allowance.ts";
 import type { Visit } from "./visit.ts";
 
 const SWEEP_INTERVAL_MS = 500;
@@ -36,7 +38,7 @@ export class InFlight {
     if (this.draining) closeAfter(visit);
     response.on("close", () => {
       this.visits.delete(visit);
-      visit.onlyWaits();
+      visit.givePlaceBack();
       this.onEnd(visit);
       if (request.httpVersionMajor === 1 && !request.complete) this.limitLeftover(request as IncomingMessage);
     });
@@ -67,14 +69,17 @@ export class InFlight {
   private sweep(): void {
     const now = performance.now();
     const { isCritical } = this.memory;
+    const waiting = new Map<Http2Session, number>();
     for (const visit of this.visits.keys()) {
       const { exchange } = visit;
       endIfAnswered(exchange.request);
+      const session = visit.waits && "stream" in exchange.request ? exchange.request.stream.session : undefined;
+      if (session) waiting.set(session, (waiting.get(session) ?? 0) + 1);
       const sendingMs = now - (this.sendingSince(visit) ?? now);
       const unreadMs = now - (this.unreadSince(visit, now) ?? now);
       if (Math.max(sendingMs, unreadMs) < SWEEP_INTERVAL_MS) continue;
       // Or a few slow clients could take every place.
-      visit.onlyWaits();
+      visit.givePlaceBack();
       if (sendingMs > this.timeoutMs || (sendingMs > 0 && isCritical)) {
         // First the chance to answer with an error, then the end.
         if (exchange.aborted) exchange.destroy();
@@ -83,6 +88,7 @@ export class InFlight {
         exchange.destroy();
       }
     }
+    waiting.forEach((count, session) => allowForWaiting(session, count));
   }
 
   private sendingSince({ exchange, method, startedAt, waitingSince }: Visit): number | undefined {

@@ -73,6 +73,28 @@ describe("shedding", () => {
     stalled.destroy();
   });
 
+  test.each([
+    ["/v1/crates", {}],
+    [`/${DepotService.typeName}/GetCrate`, { method: "POST", headers: { "content-type": "application/proto" } }],
+  ])("%s: calls whose answers have been large are given room for them", async (path, options) => {
+    const { getCrate, waiting, letGo } = held();
+    const large = { name: "x".repeat(2 << 20) };
+    let answer = () => large;
+    const handlers = { getCrate: (...args) => answer(...args) };
+    await using server = await depot({ handlers, settings: { HEXAD_MEMORY_LIMIT_MB: "512" } });
+    const call = async () => (await request(server.httpUrl, path, options)).status === 200;
+    for (let n = 0; n < 16; n++) await call();
+
+    answer = getCrate;
+    let shed = 0;
+    const calls = Array.from({ length: 99 }, async () => (await call()) || shed++);
+    await eventually(() => waiting.length + shed === calls.length);
+    letGo();
+    await Promise.all(calls);
+    expect(shed).toBeGreaterThan(0);
+    expect(shed).toBeLessThan(calls.length);
+  });
+
   test("while memory is short calls are shed, and no longer once it is free", async () => {
     await using server = await depot({ settings: { HEXAD_MEMORY_LIMIT_MB: "512" } });
     expect(await statusOf(server)).toBe(200);
@@ -102,6 +124,19 @@ describe("connections", () => {
     await eventually(async () => (await metric(server.opsUrl, "hexad_connections")) === 1);
     expect(await statusOf(server)).toBe(200);
     second.destroy();
+  });
+
+  test("an HTTP/2 connection starts with 100 streams, and gets more for calls that only wait", async () => {
+    const { getCrate, waiting, letGo } = held((call) => call.onlyWaits());
+    await using server = await depot({ handlers: { getCrate } });
+    const session = connectHttp2(server.httpUrl);
+    expect((await once(session, "remoteSettings"))[0].maxConcurrentStreams).toBe(100);
+    const answers = Array.from({ length: 150 }, () =>
+      once(session.request({ ":path": "/v1/crates" }).resume(), "response"),
+    );
+    await eventually(() => waiting.length === answers.length);
+    letGo();
+    await Promise.all(answers);
   });
 
   test("an old HTTP/2 connection gets GOAWAY, and its call goes on", async () => {

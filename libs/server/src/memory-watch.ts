@@ -29,7 +29,7 @@ export function availableMegabytes(): number {
  */
 export class MemoryWatch {
   /** The rest of the limit is for garbage, and for what admitted calls have yet to allocate. */
-  private readonly allowedBytes: number;
+  readonly allowedBytes: number;
   private readonly criticalBytes: number;
   private readonly timer = setInterval(() => this.look(), LOOK_INTERVAL_MS).unref();
   private used = 0;

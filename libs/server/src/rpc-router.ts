@@ -76,8 +76,16 @@ export async function serveRpc({ endpoint, handler }: RpcRoute, visit: Visit): P
     request.body = { [Symbol.asyncIterator]: () => ({ next: () => Promise.reject(refusal) }) };
   }
   const answer = await handler(request);
+  if (answer.body && endpoint.method.methodKind === "unary") answer.body = measured(answer.body, visit);
   // The handler's own failures are in the answer, so this fails only if the client has gone.
   await universalResponseToNodeResponse(answer, exchange.response).catch(() => exchange.destroy());
+}
+
+async function* measured(body: AsyncIterable<Uint8Array>, visit: Visit): AsyncIterable<Uint8Array> {
+  for await (const piece of body) {
+    visit.answerBytes += piece.length;
+    yield piece;
+  }
 }
 
 /** By default, decoding drops a U+FEFF that starts a string, so RPC callers would name another key than REST ones. */

@@ -38,6 +38,10 @@ export class Visit implements Call {
   failure?: ConnectError;
   /** Gives back the call's place among those that are being worked on. */
   release?: () => void;
+  /** Whether the handler has said that it only waits. */
+  waits = false;
+  /** The size of an RPC's answer so far. REST has its Content-Length. */
+  answerBytes = 0;
   /** Why the policies turned an RPC away. */
   refusal?: ConnectError;
   /** Connect's own signal, which also knows an RPC's deadline. */
@@ -69,6 +73,11 @@ export class Visit implements Call {
   }
 
   onlyWaits(): void {
+    this.waits = true;
+    this.givePlaceBack();
+  }
+
+  givePlaceBack(): void {
     this.release?.();
     this.release = undefined;
   }
