@@ -6,6 +6,7 @@ import { benchKv } from "./kv.ts";
 import { benchPagespeed } from "./pagespeed.ts";
 import { benchPasswords } from "./passwords.ts";
 import { misses, printFigures } from "./report.ts";
+import { benchResilience } from "./resilience.ts";
 import { benchTpu } from "./tpu.ts";
 
 const BENCHMARKS = new Map([
@@ -14,6 +15,7 @@ const BENCHMARKS = new Map([
   ["flows", benchFlows],
   ["tpu", benchTpu],
   ["kv", benchKv],
+  ["resilience", benchResilience],
   ["pagespeed", benchPagespeed],
 ]);
 
