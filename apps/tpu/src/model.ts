@@ -37,6 +37,8 @@ export interface Placement {
   ending: string[];
   /** When the launches were last changed. */
   since: number;
+  /** When one of them was first seen to wait for a machine. */
+  unplacedSince?: number;
   /** Replacements in a row, and when the next launch may start. */
   strikes: number;
   notBefore: number;

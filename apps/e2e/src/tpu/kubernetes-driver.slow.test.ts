@@ -15,8 +15,13 @@ const GPU = "nvidia.com/gpu";
 const world = shared(async () => {
   const cluster = await LocalKubernetes.start();
   const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
-  await cluster.call("POST", "/api/v1/namespaces", { metadata: { name: "workers", labels } });
-  return kubernetesSite(cluster, "workers", cluster.kubeconfig);
+  try {
+    await cluster.call("POST", "/api/v1/namespaces", { metadata: { name: "workers", labels } });
+    return await kubernetesSite(cluster, "workers", cluster.kubeconfig);
+  } catch (error) {
+    await cluster[Symbol.asyncDispose]();
+    throw error;
+  }
 });
 
 const items = async (cluster, kind) => (await cluster.call("GET", `${WORKERS}/${kind}`)).items;

@@ -19,8 +19,7 @@ export async function loadCatalog(path: string | undefined, driver: DriverName):
     return new Catalog(catalogSchema.parse(BUILT_IN), driver);
   }
   try {
-    const { parse } = await import("yaml");
-    return parseCatalog(parse(decode(await readFile(path)), { merge: true }), driver);
+    return parseCatalog(await parseYaml(decode(await readFile(path))), driver);
   } catch (error) {
     const [cause] = messageOf(error).split(":\n");
     throw new Error(`the tpu catalogue ${path} cannot be used: ${cause ?? ""}`, { cause: error });
@@ -35,6 +34,20 @@ export function parseCatalog(value: unknown, driver: DriverName): Catalog {
     return `${issue.path.join(".") || "the file"}: ${message}`;
   });
   throw new Error(problems.slice(0, 5).join("; "));
+}
+
+/** An unquoted 2.10 or 0022 stays text: as a number it would reach a name or a worker in another spelling. */
+async function parseYaml(text: string): Promise<unknown> {
+  const { parseDocument, visit } = await import("yaml");
+  const document = parseDocument(text, { merge: true });
+  if (document.errors[0]) throw document.errors[0];
+  visit(document, {
+    Scalar(_, scalar) {
+      const { value, source } = scalar;
+      if ((typeof value === "number" || typeof value === "boolean") && String(value) !== source) scalar.value = source;
+    },
+  });
+  return document.toJS();
 }
 
 function decode(bytes: Buffer): string {

@@ -42,6 +42,9 @@ export async function advancePlaced(tx: Transaction, node: NodeRecord, evidence:
   }
 
   const unready = placement.launches.filter((launch) => evidence.workers.get(launch)?.phase !== "ready");
+  // An outage may lie between storing a launch and making it, and the scheduler is not to blame for that.
+  const waits = unready.some((launch) => evidence.workers.get(launch)?.phase === "unplaced");
+  placement.unplacedSince = waits ? (placement.unplacedSince ?? tx.now) : undefined;
   if (unready.length === 0) {
     node.addresses = placement.launches.map((launch) => evidence.workers.get(launch)?.address ?? "");
     node.state = "READY";
@@ -88,12 +91,14 @@ async function handleUnready(
 ): Promise<void> {
   const describe = (launch: string | undefined = "", fallback: string) =>
     `worker ${parseLaunch(launch).worker} ${workers.get(launch)?.problem ?? fallback}`;
-  // A launch that is not there has vanished if it was seen to run, and is yet to be made otherwise.
+  const wasUp = node.state === "READY" || node.state === "REPAIRING";
+  // A launch that is not there has vanished if it was seen to run, and is yet to be made otherwise. A spot node is
+  // under repair only while a worker that ran is not ready, as when its machine is being taken away.
+  const allRan = node.state === "READY" || (wasUp && isSpot(node.config));
   const lost = unready.filter((launch) => {
     const phase = workers.get(launch)?.phase;
-    return phase === "ended" || (phase === undefined && node.state === "READY");
+    return phase === "ended" || (phase === undefined && allRan);
   });
-  const wasUp = node.state === "READY" || node.state === "REPAIRING";
 
   if (lost.length > 0) {
     const problem = describe(lost[0], "is gone");
@@ -115,11 +120,10 @@ async function handleUnready(
     await giveUp(tx, node, failures.workerFailed(describe(unready[0], "is not ready")));
     return;
   }
-  const waited = tx.now - placement.since;
   const unplaced = unready.find((launch) => workers.get(launch)?.phase === "unplaced");
-  if (isComingUp(node) && unplaced !== undefined && waited > scheduleMs) {
+  if (isComingUp(node) && tx.now - (placement.unplacedSince ?? tx.now) > scheduleMs) {
     await giveUp(tx, node, failures.notScheduled(describe(unplaced, "has no machine")));
-  } else if (waited > startMs) {
+  } else if (tx.now - placement.since > startMs) {
     relaunch(node, placement, unready, tx.now);
     await giveUp(tx, node, failures.workerFailed(`not ready in time: ${describe(unready[0], "did not start")}`));
   }

@@ -31,6 +31,7 @@ export interface Workshop {
  */
 export class Pass {
   private changed = false;
+  private lastRemoval: Promise<unknown> = Promise.resolve();
   private readonly workers: Map<string, WorkerState>;
 
   /** The workers are noted before the records are read, so any that the records do not name is an orphan for good. */
@@ -91,18 +92,27 @@ export class Pass {
   }
 
   private async handleDue({ kind, name }: Survey["due"][number]): Promise<void> {
-    await this.change(kind, name, async (tx, record) => {
+    const deleted = await this.change(kind, name, async (tx, record) => {
       if (record.kind === "queuedResources") {
         await advanceQueued(tx, record);
       } else if (record.kind !== "nodes") {
         if (tx.now >= (dueAt(record) ?? Infinity)) tx.remove(record);
       } else if (record.placement === undefined && record.state === "DELETING") {
-        await this.control.forget(record.id);
-        await removeNode(tx, record);
+        return record;
       } else if (record.placement === undefined) {
         await advanceUnplaced(tx, record);
       }
+      return undefined;
     });
+    if (deleted) await this.remove(deleted);
+  }
+
+  /** The nodes of a request all write to it as they go, so side by side each would make all the others try again. */
+  private async remove({ name, id }: NodeRecord): Promise<void> {
+    await this.control.forget(id);
+    const removal = this.lastRemoval.then(() => this.change("nodes", name, removeNode));
+    this.lastRemoval = removal.catch(() => undefined);
+    await removal;
   }
 
   private async schedule(pool: string, { placed, due }: Survey): Promise<void> {

@@ -3,12 +3,15 @@ import { messageOf } from "@hexad/errors";
 import type * as Client from "@kubernetes/client-node";
 
 const CALL_TIMEOUT_MS = 15_000;
-const REWATCH_MS = 1000;
+/** The server is asked to end each watch after this time, which shows that the connection is alive. */
+const WATCH_SECONDS = 60;
+/** The watch cannot go on from so far back, and the client lists again by itself. */
+const EXPIRED = 410;
 
 /** What the API server last said about one kind of object. */
 export interface Mirror<Item> {
   list(): readonly Item[];
-  /** Why it may be out of date. */
+  /** Why it is out of date. It stays so: the reconciler starts again with a new one. */
   failure(): string | undefined;
   stop(): void;
 }
@@ -60,38 +63,55 @@ export class Cluster {
     }
   }
 
-  /** Lists, and then follows the changes. It throws if the first list fails. */
+  /** Lists, and then follows the changes. It throws if it cannot begin. */
   async mirror<Item extends Client.KubernetesObject>(
     path: string,
     list: () => Promise<Client.KubernetesListObject<Item>>,
     onChange: (item: Item) => void,
+    watchSeconds = WATCH_SECONDS,
   ): Promise<Mirror<Item>> {
     const listInTime = async () => (await this.ask(list())) as Client.KubernetesListObject<Item>;
-    const informer = this.client.makeInformer(this.config, path, listInTime);
-    const state: { failure?: string; stopped?: boolean; retry?: NodeJS.Timeout } = {};
-    const noteFailure = (error: unknown) => {
-      state.failure = messageOf(error);
-      clearTimeout(state.retry);
-      if (!state.stopped) state.retry = setTimeout(() => void start(), REWATCH_MS).unref();
-    };
-    const stop = () => {
-      state.stopped = true;
-      clearTimeout(state.retry);
-      void informer.stop();
-    };
-    const start = async () => {
-      const before = state.retry;
-      await informer.start().catch(noteFailure);
-      if (state.retry === before) state.failure = undefined;
-      // The informer does not notice a stop while it connects.
-      if (state.stopped) stop();
-    };
-    informer.on("error", noteFailure);
+    const informer = new this.client.ListWatch(path, this.limitedWatch(watchSeconds), listInTime, false);
+    const state: { failure?: string } = {};
+    const stop = () => void informer.stop();
+    const failed = new Promise<void>((resolve) => {
+      informer.on("error", (error: unknown) => {
+        state.failure ??= messageOf(error);
+        stop();
+        resolve();
+      });
+    });
     informer.on("change", onChange);
-    await start();
+    await Promise.race([informer.start(), failed]);
     if (state.failure === undefined) return { list: () => informer.list(), failure: () => state.failure, stop };
-    stop();
     throw new Error(`Kubernetes will not list or watch ${path}: ${state.failure}`);
+  }
+
+  /** The client's own watch waits for ever on a silent connection, and passes over the server's errors. */
+  private limitedWatch(timeoutSeconds: number): Client.Watch {
+    const watcher = new this.client.Watch(this.config);
+    const limited = new this.client.Watch(this.config);
+    limited.watch = (path, query, onEvent, onEnd) => {
+      const overdue = setTimeout(() => end(new Error("the watch has fallen silent")), timeoutSeconds * 1500).unref();
+      let ended = false;
+      function end(error: unknown): void {
+        if (ended) return;
+        ended = true;
+        clearTimeout(overdue);
+        onEnd(error);
+      }
+      function relay(type: string, object: Client.V1Status): void {
+        if (type === "ERROR" && object.code !== EXPIRED) end(new Error(object.message));
+        else onEvent(type, object);
+      }
+      const watching = watcher.watch(path, { ...query, timeoutSeconds, allowWatchBookmarks: true }, relay, end);
+      // It throws if it cannot get its credentials.
+      return watching.catch((error: unknown) => {
+        end(error);
+        return new AbortController();
+      });
+    };
+    return limited;
   }
 }
 

@@ -27,6 +27,11 @@ export class Claims {
     }
   }
 
+  /** Whether the launch has been claimed or ended. */
+  has(launch: string): boolean {
+    return lstatSync(join(this.directory, launch), { throwIfNoEntry: false }) !== undefined;
+  }
+
   /** The launch's process. If it has none, it never will. */
   ownerOrEnd(launch: string): ProcessId | undefined {
     return this.claim(launch, ENDED) ? undefined : this.owner(launch);

@@ -30,7 +30,9 @@ test("a reconciler that was paused cannot start a launch that its successor has 
   using both = await twoReconcilers(files.path);
   expect(await both.next.end("1-0-1")).toBe(true);
   await both.old.launch(plan("1-0-1"));
-  expect(both.old.workers().size).toBe(0);
+  // A store that was restored may want it again, and must not wait for it.
+  expect([...both.old.workers()]).toMatchObject([["1-0-1", { phase: "ended" }]]);
+  expect([await both.old.end("1-0-1"), both.old.workers().size]).toEqual([true, 0]);
 
   await both.old.launch(plan("1-0-2"));
   await eventually(() => both.old.workers().get("1-0-2").phase === "ready");

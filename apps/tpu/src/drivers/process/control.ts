@@ -30,6 +30,8 @@ interface Watched {
 /** Workers as detached process groups, which outlive Hexad and are found again by their claims. */
 export class ProcessControl implements Control {
   private readonly watched = new Map<string, Watched>();
+  /** Launches that were asked for after they had been ended, as by a store that has been restored. */
+  private readonly spent = new Set<string>();
   private readonly timers: NodeJS.Timeout[];
   private soon?: NodeJS.Timeout;
 
@@ -44,9 +46,10 @@ export class ProcessControl implements Control {
   }
 
   workers(): Map<string, WorkerState> {
-    return new Map(
-      [...this.watched].map(([launch, { phase, problem }]) => [launch, { phase, problem, address: ADDRESS }]),
-    );
+    const workers = new Map<string, WorkerState>();
+    for (const launch of this.spent) workers.set(launch, { phase: "ended" });
+    for (const [launch, { phase, problem }] of this.watched) workers.set(launch, { phase, problem, address: ADDRESS });
+    return workers;
   }
 
   /** The pool's own limit is all the capacity there is. */
@@ -56,7 +59,11 @@ export class ProcessControl implements Control {
 
   async launch(plan: WorkerPlan): Promise<void> {
     const { launch } = plan;
-    if (this.adopt(launch, this.claims.owner(launch))) return;
+    if (this.claims.has(launch)) {
+      if (!this.adopt(launch, this.claims.owner(launch))) this.spent.add(launch);
+      this.onChange();
+      return;
+    }
     const { nodeId, worker } = parseLaunch(launch);
     const { command, env } = workerCommand(plan, () => ADDRESS);
     const { home, log } = this.files.prepare(nodeId, worker);
@@ -93,6 +100,7 @@ export class ProcessControl implements Control {
     }
     if (watched) this.claims.markEnded(launch);
     this.watched.delete(launch);
+    this.spent.delete(launch);
     return Promise.resolve(true);
   }
 

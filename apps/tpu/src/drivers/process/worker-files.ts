@@ -1,6 +1,8 @@
+import { execFile } from "node:child_process";
 import { closeSync, fstatSync, mkdirSync, openSync, readSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { hasErrorCode } from "@hexad/errors";
 
 /** Each worker's working directory and log. They last as long as its node. */
@@ -38,8 +40,15 @@ export class WorkerFiles {
     }
   }
 
-  remove(nodeId: number): Promise<void> {
-    return rm(join(this.directory, String(nodeId)), { recursive: true, force: true });
+  async remove(nodeId: number): Promise<void> {
+    const directory = join(this.directory, String(nodeId));
+    const remove = () => rm(directory, { recursive: true, force: true });
+    await remove().catch(async (error: unknown) => {
+      if (!hasErrorCode(error, "EACCES")) throw error;
+      // Build tools leave read-only caches in their home. If chmod fails, the second try says what is left.
+      await promisify(execFile)("chmod", ["-R", "u+rwx", directory]).catch(() => undefined);
+      await remove();
+    });
   }
 
   private logPath(nodeId: number, worker: number): string {

@@ -1,0 +1,65 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { eventually, TempDir } from "@hexad/testing";
+import { expect, test } from "vitest";
+import { Cluster } from "./cluster.ts";
+
+const line = (type, object) => `${JSON.stringify({ type, object })}\n`;
+const added = (name, resourceVersion) => line("ADDED", { metadata: { name, resourceVersion } });
+
+/** An API server with no machines, whose watches go wrong in ways that a real one cannot be made to. */
+async function apiServer(answerWatch) {
+  const files = new TempDir();
+  const server = createServer((request, response) => {
+    const query = new URL(request.url, "http://localhost").searchParams;
+    response.setHeader("content-type", "application/json");
+    if (query.has("watch")) answerWatch(response, query);
+    else response.end(JSON.stringify({ metadata: { resourceVersion: "1" }, items: [] }));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const address = { server: `http://127.0.0.1:${server.address().port}`, "insecure-skip-tls-verify": true };
+  const config = {
+    clusters: [{ name: "c", cluster: address }],
+    users: [{ name: "u", user: {} }],
+    contexts: [{ name: "c", context: { cluster: "c", user: "u" } }],
+    "current-context": "c",
+  };
+  const cluster = await Cluster.connect(files.write("kubeconfig", JSON.stringify(config)));
+  return {
+    mirror: (watchSeconds) =>
+      cluster.mirror(
+        "/api/v1/nodes",
+        () => cluster.api.listNode(),
+        () => undefined,
+        watchSeconds,
+      ),
+    async [Symbol.asyncDispose]() {
+      server.close().closeAllConnections();
+      await files[Symbol.asyncDispose]();
+    },
+  };
+}
+
+test("a watch that the server ends in time goes on from where it was", async () => {
+  await using server = await apiServer((response, query) => {
+    if (query.get("resourceVersion") === "1") response.end(added(`for-${query.get("timeoutSeconds")}`, "2"));
+    else response.write(added(`after-${query.get("resourceVersion")}`, "3"));
+  });
+  const mirror = await server.mirror(100);
+  await eventually(() => mirror.list().length === 2);
+  expect([mirror.list().map(({ metadata }) => metadata.name), mirror.failure()]).toEqual([
+    ["for-100", "after-2"],
+    undefined,
+  ]);
+  mirror.stop();
+});
+
+test.each([
+  ["falls silent", (response) => response.flushHeaders(), 1, "silent"],
+  ["is never answered", () => undefined, 1, "silent"],
+  ["ends in an error", (response) => response.end(line("ERROR", { code: 500, message: "no etcd" })), 100, "no etcd"],
+])("a watch that %s is not trusted", async (_, answerWatch, watchSeconds, why) => {
+  await using server = await apiServer(answerWatch);
+  const failure = await server.mirror(watchSeconds).then((mirror) => eventually(mirror.failure), String);
+  expect(failure).toContain(why);
+});
