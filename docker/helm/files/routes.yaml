@@ -1,0 +1,8 @@
+# The REST paths that reach each service from outside. No RPC's own path starts with one of these.
+passwords: [/range]
+breach: [/api]
+kv: [/v1/kv, /v1/kv-watch, /v1/txn, /v1/session, /v1/status, /v1/agent, /v1/catalog, /v1/acl/token/self]
+kvAdmin: [/v1/acl, /v1/namespace, /v1/namespaces, /v1/partition, /v1/partitions]
+tpu: [/v1/projects, /v1alpha1, /v2/projects, /v2alpha1]
+flows: [/v2/Flows]
+pagespeed: [/pagespeedonline, /v4/runPagespeed, /v5/runPagespeed]

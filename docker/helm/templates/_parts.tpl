@@ -1,0 +1,73 @@
+{{/*
+Everything that runs the Hexad image and is switched on, by name, as JSON. Each has the defaults under its own values, and:
+  name, secret   its name, and that of its Secret
+  isService      whether it is one of the six
+  redis          which of the chart's Redis servers it uses, if any
+*/}}
+{{- define "hexad.parts" -}}
+{{- $parts := dict }}
+{{- range $name := list "passwords" "breach" "kv" "tpu" "flows" "pagespeed" "console" "toolbox" }}
+  {{- $part := mergeOverwrite (deepCopy $.Values.defaults) (deepCopy (get $.Values $name)) }}
+  {{- $isService := not (has $name (list "console" "toolbox")) }}
+  {{- $redis := ternary (ternary "kv" "shared" (eq $name "kv")) "" (and $isService (empty $part.redisUrlSecret)) }}
+  {{- $part = merge (dict "name" $name "secret" (default (print "hexad-" $name) $part.existingSecret)) $part }}
+  {{- $_ := set $part "isService" $isService }}
+  {{- $_ := set $part "redis" $redis }}
+  {{- if $part.enabled }}{{ $_ := set $parts $name $part }}{{ end }}
+{{- end }}
+{{- toJson $parts }}
+{{- end }}
+
+{{/* The same, for the six services alone. */}}
+{{- define "hexad.services" -}}
+{{- toJson (omit (include "hexad.parts" . | fromJson) "console" "toolbox") }}
+{{- end }}
+
+{{/* The services of each of the chart's Redis servers that has any, as JSON. */}}
+{{- define "hexad.redisUsers" -}}
+{{- $users := dict }}
+{{- range include "hexad.services" . | fromJson }}
+  {{- if .redis }}{{ $_ := set $users .redis (append (default list (get $users .redis)) .) }}{{ end }}
+{{- end }}
+{{- toJson $users }}
+{{- end }}
+
+{{/* Takes (list $ component). */}}
+{{- define "hexad.selector" -}}
+app.kubernetes.io/name: hexad
+app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
+app.kubernetes.io/component: {{ last . }}
+{{- end }}
+
+{{/* Takes (list $ component), and optionally a name and a namespace. */}}
+{{- define "hexad.metadata" -}}
+{{- $root := first . -}}
+{{- $given := concat (rest .) (list "" "") -}}
+name: {{ default (print "hexad-" (first $given)) (index $given 1) }}
+{{- if ne (index $given 2) "-" }}
+namespace: {{ default $root.Release.Namespace (index $given 2) | quote }}
+{{- end }}
+labels:
+  {{- include "hexad.selector" (list $root (first $given)) | nindent 2 }}
+  app.kubernetes.io/version: {{ $root.Chart.AppVersion | quote }}
+  app.kubernetes.io/managed-by: {{ $root.Release.Service }}
+{{- end }}
+
+{{- define "hexad.workerNamespace" -}}
+{{- $namespace := default (print .Release.Namespace "-workers") .Values.tpu.workerNamespace }}
+{{- if eq $namespace .Release.Namespace }}
+  {{- fail "tpu.workerNamespace must differ from the release's: whoever can make a pod there can read its Secrets" }}
+{{- end }}
+{{- $namespace }}
+{{- end }}
+
+{{- define "hexad.tpuCatalog" -}}
+{{- with .Values.tpu.catalog }}{{ toYaml . }}{{ else }}{{ $.Files.Get "files/tpu-catalog.yaml" }}{{ end }}
+{{- end }}
+
+{{/* The outside paths of a service, as a JSON list. Takes (list $ service). */}}
+{{- define "hexad.routes" -}}
+{{- $routes := (first .).Files.Get "files/routes.yaml" | fromYaml }}
+{{- $service := last . }}
+{{- toJson (concat (get $routes $service.name) (ternary $routes.kvAdmin list (eq $service.exposeAdmin true))) }}
+{{- end }}

@@ -1,0 +1,19 @@
+{{- /* The toolbox's is always made, so that switching the toolbox on does not restart Redis. */}}
+{{- $wanted := dict "toolbox" (list "redis-password") }}
+{{- range omit (include "hexad.parts" . | fromJson) "toolbox" }}
+  {{- if not .existingSecret }}
+    {{- $_ := set $wanted .name (ternary (list "admin-token" "redis-password") (list "admin-token") .isService) }}
+  {{- end }}
+{{- end }}
+{{- range $name, $keys := $wanted }}
+{{- $before := dig "data" dict (lookup "v1" "Secret" $.Release.Namespace (print "hexad-" $name)) }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  {{- include "hexad.metadata" (list $ $name) | nindent 2 }}
+data:
+  {{- range $keys }}
+  {{ . }}: {{ get $before . | default (randAlphaNum 48 | b64enc) }}
+  {{- end }}
+{{- end }}
