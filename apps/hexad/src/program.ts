@@ -4,6 +4,7 @@ import type { Environment } from "@hexad/server";
 import { Argument, Command } from "commander";
 import { addBackupCommands } from "./backup/commands.ts";
 import { dev } from "./dev.ts";
+import { addDoctorCommand } from "./doctor.ts";
 import { addKeyCommands } from "./keys.ts";
 import { serve } from "./serve.ts";
 import { services } from "./services.ts";
@@ -33,6 +34,7 @@ export function createProgram(env: Environment): Command {
 
   addKeyCommands(program.command("keys").description("manage API keys"), env);
   addBackupCommands(program, env);
+  addDoctorCommand(program, env);
 
   for (const service of services) {
     service.commands?.(

@@ -4,14 +4,13 @@ import { KeyService } from "@hexad/contracts/hexad/pagespeed/v1/keys_pb";
 import { implement } from "@hexad/server";
 import { Gauge, type Registry } from "prom-client";
 import { Analyser } from "./analyser.ts";
+import { checkBrowser } from "./check-up.ts";
 import { addCommands } from "./commands.ts";
 import { devSetup } from "./demo.ts";
 import { Callers } from "./keys.ts";
 import { pagespeedDialect } from "./rest.ts";
 import { pagespeedRpcs } from "./rpc.ts";
 import { settings as schema } from "./settings.ts";
-
-export { checkChromium, type ChromiumCheck } from "./browser/chromium.ts";
 
 export const pagespeed: HexadService<typeof schema> = {
   name: "pagespeed",
@@ -20,6 +19,7 @@ export const pagespeed: HexadService<typeof schema> = {
   settings: schema,
   keyService: KeyService,
   commands: addCommands,
+  checkUp: checkBrowser,
   dev: devSetup,
 
   async start({ settings, log, metrics, isAdminToken, draining, redis }) {

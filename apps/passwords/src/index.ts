@@ -1,5 +1,6 @@
 import type { HexadService } from "@hexad/cli";
 import { Gauge } from "prom-client";
+import { checkCorpus } from "./check-up.ts";
 import { addCommands } from "./commands.ts";
 import { devSetup } from "./demo.ts";
 import { HASH_KINDS } from "./hash-kinds.ts";
@@ -17,6 +18,7 @@ export const passwords: HexadService<typeof settings> = {
   httpsOnly: true,
   settings,
   commands: addCommands,
+  checkUp: checkCorpus,
   dev: devSetup,
 
   async start({ settings: { maxAgeSeconds, requireUserAgent }, dataDir, log, metrics }) {

@@ -7,6 +7,7 @@ import { isOutage } from "@hexad/redis";
 import { implement, type ServiceContext } from "@hexad/server";
 import { Callers } from "./callers.ts";
 import { loadCatalog } from "./catalog/load.ts";
+import { checkWorkplace } from "./check-up.ts";
 import { addCommands } from "./commands.ts";
 import { devSetup } from "./demo.ts";
 import type { Driver } from "./drivers/driver.ts";
@@ -31,6 +32,7 @@ export const tpu: HexadService<typeof schema> = {
   settings: schema,
   keyService: KeyService,
   commands: addCommands,
+  checkUp: checkWorkplace,
   dev: devSetup,
 
   async start(context) {

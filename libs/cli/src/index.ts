@@ -10,5 +10,6 @@ export {
   wholeNumber,
   withProgress,
 } from "./output.ts";
-export type { DevSetup, HexadService } from "./service.ts";
+export { finding, type Finding } from "./findings.ts";
+export type { CheckUp, DevSetup, HexadService } from "./service.ts";
 export { interruptible } from "./interrupt.ts";

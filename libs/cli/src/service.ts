@@ -1,9 +1,10 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { KeyService } from "@hexad/contracts/hexad/breach/v1/keys_pb";
 import type { KeyChangeSchema } from "@hexad/contracts/hexad/keys/v1/keys_pb";
-import type { Environment, ServiceDefinition, SettingsSchema } from "@hexad/server";
+import type { Environment, ServiceDefinition, SettingsOf, SettingsSchema } from "@hexad/server";
 import type { Command } from "commander";
 import type { CommandContext, DevKey } from "./context.ts";
+import type { Finding } from "./findings.ts";
 
 /** What `hexad dev` does for a service. */
 export interface DevSetup {
@@ -25,6 +26,14 @@ export interface DevSetup {
   banner(context: CommandContext, key: DevKey): Promise<{ state: string; curl: string[]; path: string }>;
 }
 
+/** What `hexad doctor` lends to a service's own checks. */
+export interface CheckUp<Settings = unknown> {
+  context: CommandContext;
+  settings: Settings;
+  /** Whether the service runs on this machine, so that what is found here is true of it. */
+  isLocal: boolean;
+}
+
 /** A service as the `hexad` command knows it. */
 export interface HexadService<Schema extends SettingsSchema = SettingsSchema> extends ServiceDefinition<Schema> {
   summary: string;
@@ -32,5 +41,6 @@ export interface HexadService<Schema extends SettingsSchema = SettingsSchema> ex
   keyService?: typeof KeyService;
   /** Adds the subcommands of `hexad <service>`, if it has any. */
   commands?(parent: Command, context: CommandContext): void;
+  checkUp?(given: CheckUp<SettingsOf<Schema>>): Promise<Finding[]>;
   dev: DevSetup;
 }

@@ -10,3 +10,4 @@ export {
   type SettingsSchema,
   settingTypes,
 } from "./settings.ts";
+export { readIdentity } from "./tls-identity.ts";

@@ -20,7 +20,7 @@ const apiServerProgram = () =>
     advice: "Install Kubernetes' server programs, or micromamba to fetch them.",
   });
 
-/** A real API server, etcd and scheduler on loopback. It has no kubelet and no controllers. */
+/** A real API server, etcd and scheduler on loopback. It has no kubelet, and only the controllers that a test names. */
 export class LocalKubernetes {
   files = new TempDir();
   children = [];
@@ -30,11 +30,11 @@ export class LocalKubernetes {
   /** The administrator's. */
   kubeconfig;
 
-  static async start() {
+  static async start(controllers = []) {
     const [etcd, apiServer] = await Promise.all([etcdProgram(), apiServerProgram()].map(needProgram));
     const cluster = new LocalKubernetes();
     try {
-      await cluster.run(etcd.path, apiServer.path);
+      await cluster.run(etcd.path, apiServer.path, controllers);
       return cluster;
     } catch (error) {
       await cluster[Symbol.asyncDispose]();
@@ -42,7 +42,7 @@ export class LocalKubernetes {
     }
   }
 
-  async run(etcd, apiServer) {
+  async run(etcd, apiServer, controllers) {
     const { files } = this;
     const [clientUrl, peerUrl] = [`http://127.0.0.1:${await freePort()}`, `http://127.0.0.1:${await freePort()}`];
     this.spawn(etcd, {
@@ -82,8 +82,10 @@ export class LocalKubernetes {
     }, 120_000);
 
     this.kubeconfig = this.kubeconfigFor(this.token);
-    const scheduler = join(dirname(apiServer), "kube-scheduler");
-    this.spawn(scheduler, { kubeconfig: this.kubeconfig, "leader-elect": false, "secure-port": 0 });
+    const flags = { kubeconfig: this.kubeconfig, "leader-elect": false, "secure-port": 0 };
+    this.spawn(join(dirname(apiServer), "kube-scheduler"), flags);
+    if (controllers.length > 0)
+      this.spawn(join(dirname(apiServer), "kube-controller-manager"), { ...flags, controllers });
   }
 
   get certFile() {

@@ -19,12 +19,14 @@ export interface Mirror<Item> {
 /** A connection to the API server. */
 export class Cluster {
   readonly api: Client.CoreV1Api;
+  readonly authorization: Client.AuthorizationV1Api;
 
   private constructor(
     private readonly client: typeof Client,
     private readonly config: Client.KubeConfig,
   ) {
     this.api = config.makeApiClient(client.CoreV1Api);
+    this.authorization = config.makeApiClient(client.AuthorizationV1Api);
   }
 
   /** It never reads ~/.kube/config, whose current context could be any cluster. */

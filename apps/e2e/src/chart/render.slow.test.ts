@@ -1,0 +1,161 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { provideProgram } from "@hexad/programs";
+import { backupAclRule, serviceAclRule } from "@hexad/redis";
+import { Child, needProgram, repositoryRoot, TempDir } from "@hexad/testing";
+import { expect, test, vi } from "vitest";
+import { CHART, podOf, render, SERVICES } from "./helm.ts";
+
+// A test may have to fetch its program.
+vi.setConfig({ testTimeout: 240_000 });
+
+const outside = { defaults: { hosts: ["a.example"] }, ingress: { enabled: true } };
+const settingsOf = (workload) =>
+  Object.fromEntries(podOf(workload).containers[0].env.map(({ name, value, valueFrom }) => [name, value ?? valueFrom]));
+
+test("every variable that the chart sets is a setting", async () => {
+  const everything = { ...outside, grpc: { tlsSecret: "t", clientCertificates: true }, toolbox: { enabled: true } };
+  const { ofKind } = await render({ ...everything, console: { enabled: true } });
+  const page = readFileSync(join(repositoryRoot, "docs", "settings.md"), "utf8");
+  const names = [...ofKind("Deployment"), ...ofKind("CronJob")].flatMap((workload) =>
+    Object.keys(settingsOf(workload)),
+  );
+  const general = (name) => name.replace(/^HEXAD_[A-Z]+_(?=(URL|REDIS_URL|ADMIN_TOKEN)$)(?<!HEXAD_REDIS_)/, "HEXAD_");
+  expect(names.filter((name) => name.startsWith("HEXAD_") && !page.includes(`\`${general(name)}\``))).toEqual([]);
+});
+
+test("its Redis users have the rules that the suites run with", async () => {
+  const config = podOf((await render()).get("StatefulSet", "hexad-redis-shared")).containers[0].command.at(-1);
+  expect(config).toContain(`user tpu on >\${PASSWORD_TPU} ${serviceAclRule("hexad:tpu:")}\n`);
+  expect(config).toContain(`${backupAclRule("hexad:")}\n`);
+  expect(config).not.toContain("user kv");
+});
+
+test.each(SERVICES)("%s can run alone, and can be left out", async (name) => {
+  const alone = await render(Object.fromEntries(SERVICES.map((other) => [other, { enabled: other === name }])));
+  expect([alone.names("Deployment"), alone.names("StatefulSet")]).toEqual([
+    [name],
+    [name === "kv" ? "redis-kv" : "redis-shared"],
+  ]);
+  const without = await render({ ...outside, [name]: { enabled: false } });
+  expect(without.all.filter(({ metadata }) => metadata.name.includes(name))).toEqual([]);
+});
+
+test("with Secrets and a Redis of the operator's, it makes neither", async () => {
+  const own = Object.fromEntries(SERVICES.map((name) => [name, { existingSecret: `my-${name}` }]));
+  const rendered = await render({ ...own, defaults: { redisUrlSecret: "my-redis" } });
+  expect([rendered.names("StatefulSet"), rendered.names("Secret")]).toEqual([[], ["toolbox"]]);
+  expect(settingsOf(rendered.get("Deployment", "hexad-kv"))).toMatchObject({
+    HEXAD_ADMIN_TOKEN: { secretKeyRef: { name: "my-kv", key: "admin-token" } },
+    HEXAD_REDIS_URL: { secretKeyRef: { name: "my-redis", key: "url" } },
+  });
+});
+
+test("a service's own values win, even false and 0, and stay text", async () => {
+  const env = { HEXAD_FLOWS_RPM: 6_000_000, HEXAD_REQUIRE_HTTPS: false, NOTE: '$(HEXAD_ADMIN_TOKEN): "x"' };
+  const flows = { replicas: 0, autoscaling: { enabled: false }, hosts: [], env };
+  const rendered = await render({
+    ...outside,
+    defaults: { ...outside.defaults, autoscaling: { enabled: true } },
+    flows,
+  });
+  const deployment = rendered.get("Deployment", "hexad-flows");
+  expect([deployment.spec.replicas, rendered.get("Deployment", "hexad-kv").spec.replicas]).toEqual([0, undefined]);
+  expect([...rendered.names("HorizontalPodAutoscaler"), ...rendered.names("Ingress")]).not.toContain("flows");
+  expect(settingsOf(deployment)).toMatchObject({
+    HEXAD_FLOWS_RPM: "6000000",
+    HEXAD_REQUIRE_HTTPS: "false",
+    NOTE: `$${env.NOTE}`,
+  });
+});
+
+test("replicas read the corpus, and only the Jobs write it", async () => {
+  const { get } = await render({ passwords: { mirror: { url: "https://ranges.example", args: ["--type", "both"] } } });
+  const container = (kind, name) => podOf(get(kind, name)).containers[0];
+  const readOnly = (...which) => container(...which).volumeMounts.find(({ name }) => name === "corpus").readOnly;
+  expect([readOnly("Deployment", "hexad-passwords"), readOnly("CronJob", "hexad-passwords-mirror")]).toEqual([
+    true,
+    false,
+  ]);
+  expect(container("CronJob", "hexad-passwords-mirror").args).toEqual([
+    "passwords",
+    "mirror",
+    "https://ranges.example",
+    "--type",
+    "both",
+  ]);
+});
+
+test("a Gateway gets the Ingress's paths, with kv's administration only on request", async () => {
+  const gateway = { enabled: true, parentRefs: [{ name: "edge", sectionName: "https" }] };
+  for (const exposeAdmin of [false, true]) {
+    const { get } = await render({ ...outside, gateway, kv: { exposeAdmin } });
+    const { rules } = get("HTTPRoute", "hexad-kv").spec;
+    const paths = rules.map(({ matches }) => matches[0].path.value);
+    expect(paths).toEqual(get("Ingress", "hexad-kv").spec.rules[0].http.paths.map(({ path }) => path));
+    expect([paths.includes("/v1/acl"), rules[0].timeouts.request]).toEqual([exposeAdmin, "660s"]);
+  }
+});
+
+test("with client certificates, only the proxies reach the plain port, and only its users reach a Redis", async () => {
+  const secured = { grpc: { tlsSecret: "t", clientCertificates: true } };
+  const plainPeers = ({ get }) =>
+    get("NetworkPolicy", "hexad-kv").spec.ingress.find(({ ports }) => ports[0].port === 8080)?.from;
+  const rendered = await render({ ...outside, ...secured });
+  expect([plainPeers(rendered).length, plainPeers(await render(secured))]).toEqual([1, undefined]);
+  const [{ podSelector }] = rendered.get("NetworkPolicy", "hexad-redis-kv").spec.ingress[0].from;
+  expect(podSelector.matchExpressions[0].values).toEqual(["toolbox", "kv"]);
+});
+
+test.each([
+  [{ kv: { replica: 3 } }, "replica"],
+  [{ ingress: { enabled: true } }, "needs hosts"],
+  [{ grpc: { clientCertificates: true } }, "needs grpc.tlsSecret"],
+  [{ tpu: { workerNamespace: "hexad" } }, "must differ"],
+  [{ defaults: { hosts: ["https://a.example"] } }, "hosts"],
+])("the values %j are refused", async (values, message) => {
+  await expect(render(values)).rejects.toThrow(message);
+});
+
+test("promtool accepts the alerts and the dashboard's queries", async () => {
+  const promtool = await needProgram(
+    provideProgram({
+      names: ["promtool"],
+      version: { args: ["--version"], accept: /promtool/ },
+      debian: ["prometheus"],
+      conda: "prometheus",
+      advice: "Install promtool.",
+    }),
+  );
+  const { get } = await render({
+    monitoring: { prometheusOperator: true, grafanaDashboard: true, labels: { team: "a" } },
+  });
+  const { panels } = JSON.parse(get("ConfigMap", "hexad-dashboard").data["hexad.json"]);
+  const rules = panels.map(({ id, targets }) => ({
+    record: `panel${id}`,
+    expr: targets[0].expr.replaceAll("$__rate_interval", "1m"),
+  }));
+  const groups = [...get("PrometheusRule", "hexad").spec.groups, { name: "dashboard", rules }];
+  await using files = new TempDir();
+  const checked = [files.write("rules.json", JSON.stringify({ groups })), join(CHART, "files", "alerts.yaml")];
+  expect(await new Child(promtool.path, ["check", "rules", ...checked], { env: promtool.env }).output()).toContain(
+    "SUCCESS",
+  );
+});
+
+test("docker-compose accepts the compose file, with each service in a container of its own", async () => {
+  const compose = await needProgram(
+    provideProgram({
+      names: ["docker-compose"],
+      version: { args: ["version"], accept: /^Docker Compose version/ },
+      conda: "docker-compose",
+      advice: "Install Docker Compose, or micromamba to fetch it.",
+    }),
+  );
+  const args = ["-f", join(repositoryRoot, "docker", "compose.yaml"), "config", "--format", "json"];
+  const { redis, ...services } = JSON.parse(
+    await new Child(compose.path, args, { env: compose.env }).output(),
+  ).services;
+  expect(redis.command).toContain("--appendonly");
+  expect(Object.values(services).map(({ command }) => command)).toEqual(SERVICES.map((name) => ["serve", name]));
+});

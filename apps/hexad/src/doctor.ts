@@ -1,0 +1,130 @@
+import { X509Certificate } from "node:crypto";
+import { Health } from "@hexad/contracts/grpc/health/v1/health_pb";
+import {
+  CommandContext,
+  finding,
+  type Finding,
+  type HexadService,
+  printResult,
+  resultCommand,
+  runningDev,
+  table,
+} from "@hexad/cli";
+import { messageOf } from "@hexad/errors";
+import { inspectRedis } from "@hexad/redis";
+import {
+  commonSettings,
+  connectServiceRedis,
+  type Environment,
+  readIdentity,
+  readSettings,
+  RESTORE_MARK,
+  serverSettings,
+} from "@hexad/server";
+import { Argument, type Command } from "commander";
+import { services } from "./services.ts";
+
+const DAY_MS = 86_400_000;
+const EXPIRY_WARNING_DAYS = 14;
+const SERVER_TIMEOUT_MS = 10_000;
+const FULL_ENOUGH_TO_WARN = 0.85;
+
+export function addDoctorCommand(program: Command, env: Environment): void {
+  resultCommand(program, "doctor", "check the settings, Redis, certificates and what each service needs")
+    .addArgument(
+      new Argument("[service...]", "which services; without any, all").choices(services.map(({ name }) => name)),
+    )
+    .action(async (names: string[], options: { json?: boolean }) => {
+      const chosen = services.filter(({ name }) => names.length === 0 || names.includes(name));
+      const groups = await Promise.all([
+        attempt("TLS", () => checkCertificate(env)).then((found) => tagged("server", found)),
+        ...chosen.map(async (service) => tagged(service.name, await checkService(service, env))),
+      ]);
+      const findings = groups.flat();
+      const rows = findings.map(({ level, service, subject, message }) => [level, service, subject, message]);
+      printResult(options, findings, table(rows));
+      if (findings.some(({ level }) => level === "problem")) process.exitCode = 1;
+    });
+}
+
+function tagged(service: string, findings: Finding[]) {
+  return findings.map((found) => ({ service, ...found }));
+}
+
+/** A check that fails is itself the finding, and does not stop the others. */
+async function attempt(subject: string, check: () => Promise<Finding[]>): Promise<Finding[]> {
+  try {
+    return await check();
+  } catch (error) {
+    return [finding("problem", subject, messageOf(error))];
+  }
+}
+
+function checkService(service: HexadService, env: Environment): Promise<Finding[]> {
+  return attempt("settings", async () => {
+    const { url } = readSettings(commonSettings, env, service.name);
+    const settings = readSettings(service.settings, env);
+    const context = new CommandContext(service.name, env);
+    const isLocal = url === undefined || ["127.0.0.1", "localhost", "[::1]"].includes(new URL(url).hostname);
+    const checks = await Promise.all([
+      attempt("Redis", () => checkRedis(service.name, env, isLocal)),
+      attempt("server", () => checkServer(service, context)),
+      attempt("checks", async () => (await service.checkUp?.({ context, settings, isLocal })) ?? []),
+    ]);
+    return checks.flat();
+  });
+}
+
+async function checkCertificate(env: Environment): Promise<Finding[]> {
+  const { tlsCert: cert, tlsKey: key, tlsClientCa: ca } = readSettings(serverSettings, env);
+  if (cert === undefined && key === undefined) return [finding("ok", "TLS", "no certificate of your own is set")];
+  if (cert === undefined || key === undefined) throw new Error("set both HEXAD_TLS_CERT and HEXAD_TLS_KEY");
+  const { validFrom, validTo, subjectAltName } = new X509Certificate((await readIdentity({ cert, key, ca })).cert);
+  const daysLeft = (Date.parse(validTo) - Date.now()) / DAY_MS;
+  if (daysLeft < 0) throw new Error(`the certificate ended on ${validTo}; replace it`);
+  if (Date.parse(validFrom) > Date.now())
+    throw new Error(`the certificate starts only on ${validFrom}; check the clock`);
+  if (!subjectAltName) throw new Error("the certificate names no host, so clients refuse it; give it subjectAltName");
+  return daysLeft < EXPIRY_WARNING_DAYS
+    ? [finding("warning", "TLS", `the certificate ends on ${validTo}; renew it`)]
+    : [finding("ok", "TLS", `for ${subjectAltName}, until ${validTo}`)];
+}
+
+async function checkRedis(service: string, env: Environment, isLocal: boolean): Promise<Finding[]> {
+  const { redisUrl, dataDir } = readSettings(commonSettings, env, service);
+  const url = redisUrl ?? (await runningDev(dataDir))?.redisUrl;
+  if (url === undefined) {
+    const why = isLocal ? "none is set: `hexad dev` runs its own, and `hexad serve` needs" : "not checked; set";
+    return [finding("warning", "Redis", `${why} HEXAD_REDIS_URL`)];
+  }
+  let failure: string | undefined;
+  using redis = await connectServiceRedis(service, url, env, (cause) => (failure = cause));
+  if (failure !== undefined) throw new Error(`it cannot be reached: ${failure}; check HEXAD_REDIS_URL and the network`);
+
+  const findings = (await inspectRedis(redis, { readConfig: true })).map(({ severity, message }) =>
+    finding(severity === "fatal" ? "problem" : "warning", "Redis", message),
+  );
+  // As a script, since every store is one, and a user may lack the right to run them or to use this prefix.
+  const restoring = await redis.call((client) =>
+    client.eval("return redis.call('EXISTS', KEYS[1])", 1, redis.key(RESTORE_MARK)),
+  );
+  if (restoring === 1) findings.push(finding("problem", "Redis", "a restore has not finished; run it again"));
+  for (const info of await redis.callEach((node) => node.info())) {
+    const fact = (name: string) => parseFloat(new RegExp(`^${name}:(.*)`, "m").exec(info)?.[1] ?? "");
+    const share = fact("used_memory") / (fact("maxmemory") || Infinity);
+    if (fact("redis_version") < 7) findings.push(finding("problem", "Redis", "it is older than 7.0; upgrade it"));
+    if (share > FULL_ENOUGH_TO_WARN) {
+      findings.push(finding("warning", "Redis", `it is ${Math.round(share * 100)}% full; raise its maxmemory`));
+    }
+  }
+  return findings.length > 0 ? findings : [finding("ok", "Redis", "answers, persists and does not evict")];
+}
+
+async function checkServer({ name, keyService }: HexadService, context: CommandContext): Promise<Finding[]> {
+  if (!(await context.hasServer()))
+    return [finding("warning", "server", "none runs here; start one, or set HEXAD_URL")];
+  const limit = { timeoutMs: SERVER_TIMEOUT_MS };
+  await context.withAdmin(Health, (health) => health.check({ service: name }, limit));
+  if (keyService) await context.withAdmin(keyService, (keys) => keys.listKeys({}, limit));
+  return [finding("ok", "server", keyService ? "answers, and takes the admin token" : "answers")];
+}
