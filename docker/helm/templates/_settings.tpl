@@ -77,6 +77,8 @@ HEXAD_TPU_DRIVER: kubernetes
 HEXAD_TPU_NAMESPACE: {{ include "hexad.workerNamespace" $root | quote }}
 HEXAD_TPU_CATALOG: /etc/hexad/tpu/catalog.yaml
 {{- else if eq $service.name "pagespeed" }}
+# The rest of the container's memory is for the workers and Chromium.
+HEXAD_MEMORY_LIMIT_MB: 512
 HEXAD_PAGESPEED_ALLOW: {{ join "," $service.allow | quote }}
 HEXAD_PAGESPEED_PUBLIC: {{ quote $service.public }}
 HEXAD_PAGESPEED_SANDBOX: {{ quote $service.sandbox }}
