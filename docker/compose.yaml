@@ -8,8 +8,8 @@ x-environment: &environment
   HEXAD_REQUIRE_HTTPS: "false"
   HEXAD_URL: http://127.0.0.1:8080
 
+# With no `image`, each gets a tag of its own. Builds run side by side, and fail if they write the same one.
 x-service: &service
-  image: hexad:local
   build: { context: .., dockerfile: docker/Dockerfile }
   environment: *environment
   depends_on:
@@ -67,7 +67,6 @@ services:
 
   pagespeed:
     <<: *service
-    image: hexad:local-chromium
     build: { context: .., dockerfile: docker/Dockerfile, target: chromium }
     command: [serve, pagespeed]
     ports: ["127.0.0.1:8086:8080"]

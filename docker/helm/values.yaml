@@ -38,7 +38,7 @@ passwords:
   volume:
     existingClaim: ""
     storageClass: ""
-    # With ReadWriteOnce, all its pods stay on one machine.
+    # With ReadWriteOnce, all its pods stay on one machine, and are all down while that one is drained.
     accessMode: ReadWriteOnce
     size: 200Gi
   # A suspended CronJob, to make import Jobs from.
@@ -77,6 +77,9 @@ tpu:
   workerPodSecurity: restricted
   # As in docs/tpu.md. Empty: files/tpu-catalog.yaml.
   catalog: {}
+  # It keeps a copy of every pod and node of the cluster.
+  resources:
+    limits: { memory: 1Gi }
 
 flows:
   enabled: true
@@ -90,6 +93,8 @@ pagespeed:
   # Most clusters' default seccomp profile leaves Chromium no sandbox; `hexad doctor` tells. Without one, only the pod
   # contains a page that exploits the browser.
   sandbox: true
+  # A profile of yours that allows user namespaces, as a path under the kubelet's seccomp directory. Empty: the default.
+  seccompProfile: ""
   resources:
     requests: { cpu: 500m, memory: 1Gi }
     limits: { memory: 3Gi }
@@ -103,6 +108,8 @@ console:
 toolbox:
   enabled: false
   replicas: 1
+  # Its key in a service's redisUrlSecret. Backups need a Redis user with more rights than the service's.
+  redisUrlKey: url
   resources:
     limits: { memory: 2Gi }
 
@@ -110,7 +117,8 @@ toolbox:
 redis:
   image: redis:8.2-alpine
   storageClass: ""
-  # Keep maxmemory near half of the memory limit: rewriting the log forks the process.
+  # Keep maxmemory near half of the memory limit: rewriting the log forks the process. An upgrade cannot change
+  # storage or storageClass: resize the claim itself.
   shared:
     maxmemory: 2gb
     storage: 16Gi
@@ -150,7 +158,8 @@ trustedProxies: ["0.0.0.0/0", "::/0"]
 
 networkPolicy:
   enabled: true
-  # NetworkPolicy peers: who may call the services, which pods are the proxies, and who may read the metrics.
+  # NetworkPolicy peers: who may call the services, which pods are the proxies, and who may read the metrics. A proxy
+  # that is no ordinary pod, such as a cloud's load balancer or one with hostNetwork, needs an ipBlock.
   clients: [{ namespaceSelector: {} }]
   proxies: [{ namespaceSelector: { matchLabels: { kubernetes.io/metadata.name: ingress-nginx } } }]
   monitors: [{ namespaceSelector: {} }]

@@ -65,9 +65,23 @@ labels:
 {{- with .Values.tpu.catalog }}{{ toYaml . }}{{ else }}{{ $.Files.Get "files/tpu-catalog.yaml" }}{{ end }}
 {{- end }}
 
-{{/* The outside paths of a service, as a JSON list. Takes (list $ service). */}}
+{{/* What is served outside, by name, as JSON. Each has a service, hosts and paths. */}}
 {{- define "hexad.routes" -}}
-{{- $routes := (first .).Files.Get "files/routes.yaml" | fromYaml }}
-{{- $service := last . }}
-{{- toJson (concat (get $routes $service.name) (ternary $routes.kvAdmin list (eq $service.exposeAdmin true))) }}
+{{- $paths := .Files.Get "files/routes.yaml" | fromYaml }}
+{{- $services := include "hexad.services" . | fromJson }}
+{{- $routes := dict }}
+{{- $answered := dig "breach" "hosts" list $services }}
+{{- range $name, $service := $services }}
+  {{- if .hosts }}
+    {{- $own := concat (get $paths $name) (ternary $paths.kvAdmin list (eq .exposeAdmin true)) }}
+    {{- $_ := set $routes $name (dict "service" $service "hosts" .hosts "paths" $own) }}
+  {{- end }}
+  {{- $others := list }}
+  {{- range .hosts }}{{ if not (has . $answered) }}{{ $others = append $others . }}{{ end }}{{ end }}
+  {{- if $others }}
+    {{- $_ := set $routes (print $name "-elsewhere") (dict "service" $service "hosts" $others "paths" $paths.withoutBreach) }}
+    {{- $answered = concat $answered $others }}
+  {{- end }}
+{{- end }}
+{{- toJson $routes }}
 {{- end }}

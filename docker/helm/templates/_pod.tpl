@@ -1,14 +1,18 @@
-{{/* What the "restricted" Pod Security level asks of a pod. Takes the user's id. */}}
+{{/* What the "restricted" Pod Security level asks of a pod. Takes (list user seccompFile), the second optional. */}}
 {{- define "hexad.podSecurity" -}}
 # Service links would be variables such as HEXAD_KV_PORT, among the settings.
 enableServiceLinks: false
 securityContext:
   runAsNonRoot: true
-  runAsUser: {{ . }}
-  runAsGroup: {{ . }}
-  fsGroup: {{ . }}
+  runAsUser: {{ first . }}
+  runAsGroup: {{ first . }}
+  fsGroup: {{ first . }}
   fsGroupChangePolicy: OnRootMismatch
+  {{- with first (rest .) }}
+  seccompProfile: { type: Localhost, localhostProfile: {{ quote . }} }
+  {{- else }}
   seccompProfile: { type: RuntimeDefault }
+  {{- end }}
 {{- end }}
 
 {{- define "hexad.containerSecurity" -}}
@@ -20,13 +24,18 @@ securityContext:
 
 {{/* The rest take (list $ part). */}}
 
+{{/* Empty, unless its volume keeps all its pods on one machine. */}}
+{{- define "hexad.onOneMachine" -}}
+{{- if and (eq (last .).name "passwords") (eq (last .).volume.accessMode "ReadWriteOnce") }}true{{ end }}
+{{- end }}
+
 {{- define "hexad.podBasics" -}}
 {{- $root := first . }}{{ $part := last . -}}
-{{ include "hexad.podSecurity" 1000 }}
+{{ include "hexad.podSecurity" (list 1000 $part.seccompProfile) }}
 nodeSelector: {{ toJson $part.nodeSelector }}
 tolerations: {{ toJson $part.tolerations }}
 {{- include "hexad.pullSecrets" $root }}
-{{- if and (eq $part.name "passwords") (eq $root.Values.passwords.volume.accessMode "ReadWriteOnce") }}
+{{- if include "hexad.onOneMachine" . }}
 affinity:
   podAffinity:
     requiredDuringSchedulingIgnoredDuringExecution:

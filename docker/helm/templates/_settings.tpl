@@ -5,16 +5,16 @@
     secretKeyRef: { name: {{ index . 1 | quote }}, key: {{ last . }} }
 {{- end }}
 
-{{/* A service's Redis URL. Takes (list variable service user secret), the last two for the chart's own Redis. */}}
+{{/* A service's Redis URL. Takes (list variable service key user secret): an external one's key, or the chart's login. */}}
 {{- define "hexad.redisUrl" }}
 {{- $variable := first . }}{{ $service := index . 1 }}
 {{- if $service.redis }}
 {{- $password := print "REDIS_PASSWORD_" (upper $service.name) }}
 {{- include "hexad.fromSecret" (list $password (last .) "redis-password") }}
 - name: {{ $variable }}
-  value: redis://{{ index . 2 }}:$({{ $password }})@hexad-redis-{{ $service.redis }}:6379
+  value: redis://{{ index . 3 }}:$({{ $password }})@hexad-redis-{{ $service.redis }}:6379
 {{- else }}
-{{- include "hexad.fromSecret" (list $variable $service.redisUrlSecret "url") }}
+{{- include "hexad.fromSecret" (list $variable $service.redisUrlSecret (index . 2)) }}
 {{- end }}
 {{- end }}
 
@@ -35,12 +35,12 @@
 {{- include "hexad.fromSecret" (list "HEXAD_ADMIN_TOKEN" $part.secret "admin-token") }}
 {{- end }}
 {{- if $part.isService }}
-{{- include "hexad.redisUrl" (list "HEXAD_REDIS_URL" $part $part.name $part.secret) }}
+{{- include "hexad.redisUrl" (list "HEXAD_REDIS_URL" $part "url" $part.name $part.secret) }}
 {{- else }}
   {{- range include "hexad.services" $root | fromJson }}
     {{- include "hexad.fromSecret" (list (printf "HEXAD_%s_ADMIN_TOKEN" (upper .name)) .secret "admin-token") }}
     {{- if eq $part.name "toolbox" }}
-      {{- include "hexad.redisUrl" (list (printf "HEXAD_%s_REDIS_URL" (upper .name)) . "backup" "hexad-toolbox") }}
+      {{- include "hexad.redisUrl" (list (printf "HEXAD_%s_REDIS_URL" (upper .name)) . $part.redisUrlKey "backup" "hexad-toolbox") }}
     {{- end }}
   {{- end }}
 {{- end }}

@@ -77,7 +77,8 @@ spec:
             timeoutSeconds: 5
             failureThreshold: 6
           {{- end }}
-{{- if $part.isService }}
+{{- /* A pod that is tied to its fellows' machine cannot start on another, so a budget would stop a drain for ever. */}}
+{{- if and $part.isService (not (include "hexad.onOneMachine" $both)) }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -85,6 +86,7 @@ metadata:
   {{- include "hexad.metadata" (list $ $name) | nindent 2 }}
 spec:
   maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels:
       {{- $selector | nindent 6 }}

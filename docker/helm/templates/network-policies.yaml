@@ -56,7 +56,7 @@ spec:
     - ports: [{ port: 443 }, { port: 6443 }, { port: 8443 }]
     {{- else if eq $name "passwords-mirror" }}
     - ports: [{ port: 443 }, { port: 80 }, { port: 8080 }, { port: 8443 }]
-    {{- else if and (eq $name "pagespeed") $part.allow (not $part.egress) }}
+    {{- else if and (eq $name "pagespeed") $part.allow (not $.Values.pagespeed.egress) }}
     # The allow list may hold names, which a policy cannot. Give pagespeed.egress to narrow this.
     - to:
         - ipBlock: { cidr: 0.0.0.0/0, except: [169.254.0.0/16, 168.63.129.16/32] }

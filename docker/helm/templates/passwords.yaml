@@ -64,7 +64,7 @@ spec:
               volumeMounts: {{ toJson $storage.mounts }}
               env:
                 - { name: HEXAD_DATA_DIR, value: /data }
-                {{- include "hexad.redisUrl" (list "HEXAD_REDIS_URL" $passwords "passwords" $passwords.secret) | indent 16 }}
+                {{- include "hexad.redisUrl" (list "HEXAD_REDIS_URL" $passwords "url" "passwords" $passwords.secret) | indent 16 }}
                 {{- include "hexad.plainEnv" (omit $passwords.env "HEXAD_DATA_DIR") | indent 16 }}
 {{- end }}
 {{- end }}

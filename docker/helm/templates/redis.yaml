@@ -1,4 +1,4 @@
-{{- $commands := "resetchannels -@all +@read +@write +@scripting +@transaction +@connection -@dangerous -scan -randomkey -dbsize -script -function +info +time +wait +cluster|slots +cluster|info" }}
+{{- $commands := "resetchannels -@all +@read +@write +@scripting +@transaction +@connection -@dangerous -scan -randomkey -dbsize -script -function -client|tracking +info +time +wait +cluster|slots +cluster|info" }}
 {{- range $instance, $users := include "hexad.redisUsers" . | fromJson }}
 {{- $name := print "redis-" $instance }}
 {{- $values := get $.Values.redis $instance }}
@@ -21,6 +21,8 @@ metadata:
 spec:
   serviceName: hexad-{{ $name }}
   replicas: 1
+  # Otherwise a pod that a bad upgrade has broken is never replaced, not even by a rollback.
+  podManagementPolicy: Parallel
   selector:
     matchLabels:
       {{- $selector | nindent 6 }}
@@ -29,7 +31,7 @@ spec:
       labels:
         {{- $selector | nindent 8 }}
     spec:
-      {{- include "hexad.podSecurity" 999 | nindent 6 }}
+      {{- include "hexad.podSecurity" (list 999) | nindent 6 }}
       {{- include "hexad.pullSecrets" $ | indent 6 }}
       automountServiceAccountToken: false
       nodeSelector: {{ toJson $.Values.defaults.nodeSelector }}

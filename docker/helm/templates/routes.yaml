@@ -1,14 +1,16 @@
-{{- $exposed := false }}
-{{- range $name, $service := include "hexad.services" . | fromJson }}
-{{- $paths := include "hexad.routes" (list $ $service) | fromJsonArray }}
-{{- if $service.hosts }}{{ $exposed = true }}{{ end }}
-{{- if and $service.hosts $.Values.ingress.enabled }}
+{{- $routes := include "hexad.routes" . | fromJson }}
+{{- range $routeName, $route := $routes }}
+{{- $service := $route.service }}{{ $name := $service.name }}
+{{- $metadata := include "hexad.metadata" (list $ $name (print "hexad-" $routeName)) }}
+{{- if $.Values.ingress.enabled }}
 {{- $nginx := dict
   "proxy-read-timeout" (int $service.timeoutSeconds | toString)
   "proxy-body-size" "8m"
   "proxy-buffering" "off" }}
 {{- /* Only TLS 1.2 and later have these ciphers. */}}
 {{- $_ := set $nginx "ssl-ciphers" "ECDHE+AESGCM:ECDHE+CHACHA20" }}
+{{- /* Paths and queries hold accounts, hash prefixes and keys. */}}
+{{- $_ := set $nginx "enable-access-log" "false" }}
 {{- /* These two APIs answer plain HTTP with a 301 of their own. */}}
 {{- $_ := set $nginx "ssl-redirect" (has $name (list "breach" "passwords") | not | toString) }}
 {{- /* nginx would send a PUT again, and the second try of a cas or an acquire can answer false. */}}
@@ -21,7 +23,7 @@
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
-  {{- include "hexad.metadata" (list $ $name) | nindent 2 }}
+  {{- $metadata | nindent 2 }}
   annotations:
     {{- toYaml $annotations | nindent 4 }}
 spec:
@@ -29,16 +31,16 @@ spec:
   ingressClassName: {{ quote . }}
   {{- end }}
   tls:
-    - hosts: {{ toJson $service.hosts }}
+    - hosts: {{ toJson $route.hosts }}
       {{- with $.Values.ingress.tlsSecret }}
       secretName: {{ quote . }}
       {{- end }}
   rules:
-    {{- range $service.hosts }}
+    {{- range $route.hosts }}
     - host: {{ quote . }}
       http:
         paths:
-          {{- range $paths }}
+          {{- range $route.paths }}
           - path: {{ . }}
             pathType: Prefix
             backend:
@@ -46,24 +48,24 @@ spec:
           {{- end }}
     {{- end }}
 {{- end }}
-{{- if and $service.hosts $.Values.gateway.enabled }}
+{{- if $.Values.gateway.enabled }}
 {{- if not $.Values.gateway.parentRefs }}{{ fail "gateway.enabled needs gateway.parentRefs" }}{{ end }}
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
 metadata:
-  {{- include "hexad.metadata" (list $ $name) | nindent 2 }}
+  {{- $metadata | nindent 2 }}
 spec:
   parentRefs: {{ toJson $.Values.gateway.parentRefs }}
-  hostnames: {{ toJson $service.hosts }}
+  hostnames: {{ toJson $route.hosts }}
   rules:
-    {{- range $paths }}
+    {{- range $route.paths }}
     - matches: [{ path: { type: PathPrefix, value: {{ . }} } }]
       backendRefs: [{ name: hexad-{{ $name }}, port: 8080 }]
       timeouts: { request: {{ int $service.timeoutSeconds }}s }
     {{- end }}
 {{- end }}
 {{- end }}
-{{- if and (not $exposed) (or .Values.ingress.enabled .Values.gateway.enabled) }}
+{{- if and (not $routes) (or .Values.ingress.enabled .Values.gateway.enabled) }}
   {{- fail "an Ingress or a Gateway needs hosts: set defaults.hosts, or those of a service" }}
 {{- end }}

@@ -1,7 +1,7 @@
-/** Data commands and scripts, without those that reach past a key's name: SCAN, for one, shows every key. */
+/** Data commands and scripts, without those that reach past a key's name: SCAN and CLIENT TRACKING show every key. */
 const SERVICE_COMMANDS =
   "+@read +@write +@scripting +@transaction +@connection -@dangerous -scan -randomkey -dbsize -script -function " +
-  "+info +time +wait +cluster|slots +cluster|info";
+  "-client|tracking +info +time +wait +cluster|slots +cluster|info";
 
 /** The ACL rule, after its password, of a Redis user that can run one service. `prefix` is as in "hexad:kv:". */
 export function serviceAclRule(prefix: string): string {

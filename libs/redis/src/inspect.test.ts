@@ -36,7 +36,7 @@ test("a service's user can inspect Redis and use its own keys, and learns nothin
   expect(await redis.call((client) => client.incr(redis.key("n")))).toBe(1);
 
   const forbidden =
-    "GET hexad:flows:n,SCAN 0,KEYS *,RANDOMKEY,FLUSHALL,SCRIPT FLUSH,FUNCTION FLUSH,CLIENT LIST,CONFIG GET *";
+    "GET hexad:flows:n,SCAN 0,KEYS *,RANDOMKEY,FLUSHALL,SCRIPT FLUSH,FUNCTION FLUSH,CLIENT LIST,CLIENT TRACKING OFF,CONFIG GET *";
   for (const line of forbidden.split(","))
     await expect(
       redis.call((client) => client.call(...line.split(" "))),

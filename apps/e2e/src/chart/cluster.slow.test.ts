@@ -87,7 +87,7 @@ test("an upgrade keeps the secrets, a rotated one too, and switches parts on and
     defaults: { hosts: ["a.example", "b.example"], autoscaling: { enabled: true } },
     flows: { enabled: false },
     passwords: { mirror: { url: "https://ranges.example" }, import: { sourceClaim: "files" } },
-    pagespeed: { allow: ["*.corp.example"] },
+    pagespeed: { allow: ["*.corp.example"], seccompProfile: "chromium.json", hosts: ["c.example"] },
     console: { enabled: true },
     toolbox: { enabled: true },
     ingress: { enabled: true },

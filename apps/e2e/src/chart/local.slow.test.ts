@@ -117,6 +117,13 @@ test("plain HTTP gets the contract's 301 once, and paths arrive as they were sen
   expect((await outside("/v1/kv/odd/?keys", { headers })).json()).toEqual(["odd/b c%25?"]);
 });
 
+test("a search under a wrong base URL, or sent to another service, is not a 404", async () => {
+  const { outside, replicas } = await world();
+  for (const path of ["/breachedaccount/a@example.com", "/v3/pasteaccount/a@example.com", "/breacheddomain/a.example"])
+    expect((await outside(path)).status, path).toBe(400);
+  expect((await request(replicas.flows.env.HEXAD_URL, "/api/v3/breachedaccount/a@example.com")).status).toBe(501);
+});
+
 test("every documented route is served outside but kv's administration, and no RPC is", async () => {
   const { outside, replicas, release } = await world();
   const hidden = [];

@@ -107,6 +107,64 @@ test("with client certificates, only the proxies reach the plain port, and only 
   expect(podSelector.matchExpressions[0].values).toEqual(["toolbox", "kv"]);
 });
 
+test("on a host without breach, its searches go to one other service", async () => {
+  const gateway = { enabled: true, parentRefs: [{ name: "edge" }] };
+  async function searchesGoTo(values) {
+    const { ofKind, names } = await render({ ...outside, gateway, ...values });
+    expect(names("HTTPRoute")).toEqual(names("Ingress"));
+    const rules = ofKind("Ingress").flatMap(({ spec }) => spec.rules);
+    const takers = ({ host, http }) =>
+      http.paths
+        .filter(({ path }) => "/api/v3/breachedaccount/a".startsWith(`${path}/`))
+        .map(({ backend }) => `${host} ${backend.service.name}`);
+    return rules.flatMap(takers).sort();
+  }
+  expect(await searchesGoTo({ breach: { enabled: false } })).toEqual(["a.example hexad-flows"]);
+  expect(await searchesGoTo({ kv: { hosts: ["a.example", "b.example"] } })).toEqual([
+    "a.example hexad-breach",
+    "b.example hexad-kv",
+  ]);
+});
+
+test("the proxy logs no paths, unless it is told to", async () => {
+  const name = "nginx.ingress.kubernetes.io/enable-access-log";
+  const logs = async (annotations) =>
+    (await render({ ...outside, ingress: { enabled: true, annotations } })).get("Ingress", "hexad-breach").metadata
+      .annotations[name];
+  expect([await logs({}), await logs({ [name]: "true" })]).toEqual(["false", "true"]);
+});
+
+test("pods that must share a machine have no budget to stop its drain, and a broken Redis pod is replaced", async () => {
+  const [tied, free] = [await render(), await render({ passwords: { volume: { accessMode: "ReadWriteMany" } } })];
+  const isTied = ({ get }) => "affinity" in podOf(get("Deployment", "hexad-passwords"));
+  expect([isTied(tied), tied.names("PodDisruptionBudget")]).toEqual([true, SERVICES.toSpliced(4, 1)]);
+  expect([isTied(free), free.names("PodDisruptionBudget")]).toEqual([false, SERVICES]);
+  expect(tied.get("StatefulSet", "hexad-redis-kv").spec.podManagementPolicy).toBe("Parallel");
+});
+
+test("only pagespeed's own egress rules take the place of the one for its allow list", async () => {
+  const egress = [{ ports: [{ port: 4318 }] }];
+  async function reachesInside(defaults, own) {
+    const { get } = await render({ defaults, pagespeed: { allow: ["*.corp.example"], public: false, ...own } });
+    return JSON.stringify(get("NetworkPolicy", "hexad-pagespeed").spec.egress).includes("0.0.0.0/0");
+  }
+  expect([await reachesInside({ egress }, {}), await reachesInside({}, { egress })]).toEqual([true, false]);
+});
+
+test("pagespeed can have a seccomp profile of its own, and the toolbox a Redis user of its own", async () => {
+  const { get } = await render({
+    defaults: { redisUrlSecret: "my-redis" },
+    pagespeed: { seccompProfile: "chromium.json" },
+    toolbox: { enabled: true, redisUrlKey: "backup-url" },
+  });
+  const profileOf = (name) => podOf(get("Deployment", name)).securityContext.seccompProfile;
+  expect([profileOf("hexad-pagespeed"), profileOf("hexad-kv")]).toEqual([
+    { type: "Localhost", localhostProfile: "chromium.json" },
+    { type: "RuntimeDefault" },
+  ]);
+  expect(settingsOf(get("Deployment", "hexad-toolbox")).HEXAD_KV_REDIS_URL.secretKeyRef.key).toBe("backup-url");
+});
+
 test.each([
   [{ kv: { replica: 3 } }, "replica"],
   [{ ingress: { enabled: true } }, "needs hosts"],
@@ -158,4 +216,5 @@ test("docker-compose accepts the compose file, with each service in a container 
   ).services;
   expect(redis.command).toContain("--appendonly");
   expect(Object.values(services).map(({ command }) => command)).toEqual(SERVICES.map((name) => ["serve", name]));
+  expect(Object.values(services).flatMap(({ image }) => image ?? [])).toEqual([]);
 });
