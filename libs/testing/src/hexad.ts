@@ -11,6 +11,8 @@ import { serviceUsersFor } from "./redis-users.ts";
 import { rpcClient, type RpcProtocol } from "./rpc-client.ts";
 import { TempDir } from "./temp-dir.ts";
 
+const STOP_LIMIT_MS = 10_000;
+
 /** The environment for a Hexad under test: free ports, and none of the developer's own Hexad settings. */
 export function hexadEnv(settings: Environment): Environment {
   const inherited = Object.entries(process.env).filter(([name]) => !/^(HEXAD|OTEL)_/.test(name));
@@ -90,19 +92,33 @@ export class Hexad {
   }
 }
 
+/** The caller gets nothing to dispose of when start-up fails, so the child and its files go here. */
+async function untilStarted<T>(child: Child, files: TempDir, ready: () => T, timeoutMs?: number) {
+  try {
+    return await child.until(ready, timeoutMs);
+  } catch (error) {
+    // SIGTERM first, so that `dev` stops its Redis. A start-up that hangs never gets to heed that.
+    const impatience = setTimeout(() => child.signal("SIGKILL"), STOP_LIMIT_MS);
+    await child.stop();
+    clearTimeout(impatience);
+    await files[Symbol.asyncDispose]();
+    throw error;
+  }
+}
+
 /** `hexad dev`, by default without demo data and on the shared Redis. HEXAD_REDIS_URL: "" makes it run its own. */
-export async function startDev(given: Environment = {}, args = ["--no-demo"]): Promise<Hexad> {
+export async function startDev(given: Environment = {}, args = ["--no-demo"], timeoutMs?: number): Promise<Hexad> {
   const redis = "HEXAD_REDIS_URL" in given ? {} : testRedisEnv();
   const files = new TempDir();
   const settings = { HEXAD_DATA_DIR: files.join("data"), ...redis, ...given };
   const child = spawnHexad(["dev", ...args], settings);
-  await child.until(() => child.stdout.includes("Hexad is ready"));
+  await untilStarted(child, files, () => child.stdout.includes("Hexad is ready"), timeoutMs);
   const info = JSON.parse(readFileSync(devFile(settings.HEXAD_DATA_DIR), "utf8")) as DevInfo;
   return new Hexad(child, info, settings, files);
 }
 
 /** `hexad serve`, by default without TLS and on the shared Redis. */
-export async function startServe(services: string[], given: Environment = {}): Promise<Hexad> {
+export async function startServe(services: string[], given: Environment = {}, timeoutMs?: number): Promise<Hexad> {
   const redis = "HEXAD_REDIS_URL" in given ? {} : testRedisEnv();
   const files = new TempDir();
   const defaults = {
@@ -112,7 +128,7 @@ export async function startServe(services: string[], given: Environment = {}): P
   };
   const settings = { ...defaults, ...redis, ...given };
   const child = spawnHexad(["serve", ...services], settings);
-  const [ready] = await child.until(() => /^.*"msg":"ready".*\n/m.exec(child.stdout));
+  const [ready] = await untilStarted(child, files, () => /^.*"msg":"ready".*\n/m.exec(child.stdout), timeoutMs);
   const info = { ...(JSON.parse(ready) as Addresses), adminToken: settings.HEXAD_ADMIN_TOKEN };
   return new Hexad(child, info, { ...settings, HEXAD_URL: info.httpUrl }, files);
 }
