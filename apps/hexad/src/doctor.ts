@@ -109,15 +109,21 @@ async function checkRedis(service: string, env: Environment, isLocal: boolean): 
     client.eval("return redis.call('EXISTS', KEYS[1])", 1, redis.key(RESTORE_MARK)),
   );
   if (restoring === 1) findings.push(finding("problem", "Redis", "a restore has not finished; run it again"));
-  for (const info of await redis.callEach((node) => node.info())) {
-    const fact = (name: string) => parseFloat(new RegExp(`^${name}:(.*)`, "m").exec(info)?.[1] ?? "");
-    const share = fact("used_memory") / (fact("maxmemory") || Infinity);
-    if (fact("redis_version") < 7) findings.push(finding("problem", "Redis", "it is older than 7.0; upgrade it"));
-    if (share > FULL_ENOUGH_TO_WARN) {
-      findings.push(finding("warning", "Redis", `it is ${Math.round(share * 100)}% full; raise its maxmemory`));
-    }
-  }
+  findings.push(...(await redis.callEach((node) => node.info())).flatMap(checkPrimary));
   return findings.length > 0 ? findings : [finding("ok", "Redis", "answers, persists and does not evict")];
+}
+
+function checkPrimary(info: string): Finding[] {
+  const fact = (name: string) => new RegExp(`^${name}:(\\S*)`, "m").exec(info)?.[1] ?? "";
+  const share = Number(fact("used_memory")) / (Number(fact("maxmemory")) || Infinity);
+  const fullness = `it is ${Math.round(share * 100)}% full; raise its maxmemory`;
+  const checks: [isAmiss: boolean, Finding["level"], message: string][] = [
+    [parseFloat(fact("redis_version")) < 7, "problem", "it is older than 7.0; upgrade it"],
+    [fact("role") === "slave", "problem", "it is a replica, and takes no writes; point the URL at the primary"],
+    [/^aof_last_(write|bgrewrite)_status:err/m.test(info), "problem", "it cannot write its log; check its disk"],
+    [share > FULL_ENOUGH_TO_WARN, share < 1 ? "warning" : "problem", fullness],
+  ];
+  return checks.flatMap(([isAmiss, level, message]) => (isAmiss ? [finding(level, "Redis", message)] : []));
 }
 
 async function checkServer({ name, keyService }: HexadService, context: CommandContext): Promise<Finding[]> {

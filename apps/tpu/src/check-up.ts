@@ -1,17 +1,34 @@
-import { type CheckUp, finding, type Finding } from "@hexad/cli";
+import { join } from "node:path";
+import { type CheckUp, type CommandContext, finding, type Finding } from "@hexad/cli";
 import type { SettingsOf } from "@hexad/server";
 import { loadCatalog } from "./catalog/load.ts";
+import type { Driver } from "./drivers/driver.ts";
 import { checkCluster } from "./drivers/kubernetes/check-up.ts";
 import { Cluster } from "./drivers/kubernetes/cluster.ts";
+import { kubernetesDriver } from "./drivers/kubernetes/driver.ts";
+import { processDriver } from "./drivers/process/driver.ts";
+import { requireOwnHome } from "./reconcile/pass.ts";
 import type { settings as schema } from "./settings.ts";
+import { Store } from "./store/store.ts";
 
-export async function checkWorkplace({ settings, isLocal }: CheckUp<SettingsOf<typeof schema>>): Promise<Finding[]> {
+export async function checkWorkplace(given: CheckUp<SettingsOf<typeof schema>>): Promise<Finding[]> {
+  const { context, settings, isLocal } = given;
   if (!isLocal) return [finding("warning", "workers", "not checked; run this where tpu runs")];
   const catalog = await loadCatalog(settings.catalog, settings.driver);
   if (settings.driver === "kubernetes") {
+    await checkHome(context, await kubernetesDriver(settings));
     return checkCluster(await Cluster.connect(settings.kubeconfig), settings.namespace, catalog);
   }
+  await checkHome(context, processDriver({ ...settings, directory: join(context.dataDir, "tpu"), runsScripts: false }));
   return settings.processScripts
     ? [finding("warning", "workers", "every key can run commands on this machine; unset HEXAD_TPU_PROCESS_SCRIPTS")]
     : [finding("ok", "workers", `processes, in the pools ${catalog.pools.map(({ name }) => name).join(", ")}`)];
+}
+
+/** After a move, or a restore in another place, tpu answers as usual and does no work. */
+async function checkHome(context: CommandContext, driver: Driver): Promise<void> {
+  // With no server, this would start `dev`'s Redis.
+  if (!(await context.hasServer())) return;
+  // A Redis that cannot be read is the finding of another check.
+  requireOwnHome(await context.withRedis((redis) => new Store(redis).placed()).catch(() => []), driver);
 }

@@ -15,6 +15,8 @@ import { shared } from "@hexad/testing/vitest";
 import { expect, test } from "vitest";
 import { basic } from "../flows/clients.ts";
 import { Api, base64, rule } from "../kv/api.ts";
+import { node, requestFor, TpuApi } from "../tpu/api.ts";
+import { Site } from "../tpu/site.ts";
 
 /** The shared Redis, as a user with the documented rule. */
 async function asBackupUser(env) {
@@ -76,7 +78,12 @@ async function answers(server, { info: { keys }, reader }) {
     "/v1/kv/app/?recurse",
     "/v2/Flows",
   ];
-  const got = await Promise.all(paths.map((path) => server.request(path, { headers })));
+  const got = await Promise.all([
+    ...paths.map((path) => server.request(path, { headers })),
+    server.request("/v2/projects/demo/locations", { headers: { authorization: `Bearer ${keys.tpu.secret}` } }),
+    // pagespeed stores only keys, and asks for the missing URL only of a caller with a good one.
+    server.request(`/v4/runPagespeed?key=${keys.pagespeed.secret}`),
+  ]);
   return got.map(({ status, text, headers }) => [status, text, headers["x-consul-index"]]);
 }
 
@@ -87,10 +94,12 @@ test("a backup restored into an empty Redis gives the same answers, and only whi
   expect((await succeed(env, ["restore", hexad.file])).services).toEqual(hexad.services);
   expect(statSync(hexad.file).mode & 0o777).toBe(0o600);
 
-  await using original = await hexad.replica(["breach", "kv", "flows"]);
-  await using restored = await startServe(["breach", "kv", "flows"], env);
+  const names = ["breach", "kv", "flows", "tpu", "pagespeed"];
+  const closed = { HEXAD_PAGESPEED_PUBLIC: "false" };
+  await using original = await hexad.replica(names, closed);
+  await using restored = await startServe(names, { ...env, ...closed });
   const expected = await answers(original, hexad);
-  expect(expected.map(([status]) => status)).toEqual(Array(6).fill(200));
+  expect(expected.map(([status]) => status)).toEqual([...Array(7).fill(200), 400]);
   expect(await answers(restored, hexad)).toEqual(expected);
 
   const api = Api.of(restored);
@@ -102,6 +111,58 @@ test("a backup restored into an empty Redis gives the same answers, and only whi
 
   expect(await run(env, ["restore", hexad.file, "kv", "--replace"])).toMatchObject(failure("stop all its replicas"));
   expect(await api.status("GET /kv/later")).toBe(200);
+});
+
+test("a restored tpu gives the same answers, keeps the workers that it knows, and undoes later changes", async () => {
+  await using site = new Site();
+  const api = new TpuApi(await site.replica());
+  for (const id of ["kept", "repaired", "deleted"]) await api.create(id);
+  await api.queue("waiting", requestFor(node("v4-32")));
+  await api.reaches("queuedResources/waiting", "WAITING_FOR_RESOURCES");
+  const lists = () => Promise.all([api.nodes(), api.queued(), api.get("operations")]);
+  const pidOf = (id) => site.workers().find(({ label }) => label === `${id}/0`)?.pid;
+  const [saved, kept, replaced] = [await lists(), pidOf("kept"), pidOf("repaired")];
+  const env = await asBackupUser(site.settings);
+  const file = site.files.join("tpu.backup");
+  await succeed(env, ["backup", file, "tpu"]);
+
+  await api.deleteQueued("waiting");
+  await api.deleteNode("deleted");
+  await api.create("later");
+  site.kill("repaired/0");
+  await eventually(() => ![undefined, replaced].includes(pidOf("repaired")));
+  await api.hexad.child.stop();
+  expect(await run(env, ["restore", file, "--replace"])).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining("ends the workers that were started after the backup"),
+  });
+
+  // In another place it does no work, and the doctor says so.
+  api.hexad = await site.replica({ HEXAD_TPU_HOME: "elsewhere" });
+  expect(await lists()).toEqual(saved);
+  expect(await api.hexad.run(["doctor", "tpu"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("set HEXAD_TPU_HOME"),
+  });
+
+  api.hexad = await site.replica();
+  const states = async () => (await api.nodes()).map(({ state }) => state);
+  await expect
+    .poll(async () => [site.running(), await states()], { timeout: 60_000 })
+    .toEqual([["deleted/0", "kept/0", "repaired/0"], Array(3).fill("READY")]);
+  expect([pidOf("kept"), await api.chipsInUse()]).toEqual([kept, 12]);
+}, 180_000);
+
+test("a service without a Redis URL is not saved from a new local Redis, nor restored to one", async () => {
+  const hexad = await source();
+  await using redis = await LocalRedis.start();
+  const env = { HEXAD_KV_REDIS_URL: redis.url, HEXAD_DATA_DIR: hexad.files.join("unused") };
+  for (const args of [
+    ["restore", hexad.file],
+    ["backup", "-"],
+  ])
+    expect(await run(env, args)).toMatchObject(failure("name the other services: kv"));
+  expect([existsSync(env.HEXAD_DATA_DIR), await redis.command("DBSIZE")]).toEqual([false, 0]);
 });
 
 test("a restore takes the services named, keeps TTLs, frees leases, and replaces data only when told to", async () => {
@@ -121,6 +182,16 @@ test("a restore takes the services named, keeps TTLs, frees leases, and replaces
   const lease = await acquireLease(flows, { name: "held", tag: "t", waitMs: 0 });
   await lease.release();
   expect(BigInt(lease.token)).toBeGreaterThan(BigInt(hexad.lease.token));
+});
+
+test("a backup on standard output is whole, and what it holds is told on standard error", async () => {
+  const hexad = await source();
+  const backup = spawnHexad(["backup", "-", "kv"], hexad.env);
+  const pieces = [];
+  backup.process.stdout.setEncoding("latin1").on("data", (piece) => pieces.push(piece));
+  expect(await backup.run()).toMatchObject({ code: 0, stderr: expect.stringMatching(/^kv +[1-9]/m) });
+  const { services } = await succeed({}, ["restore", "-", "--check"], Buffer.from(pieces.join(""), "latin1"));
+  expect(Object.keys(services)).toEqual(["kv"]);
 });
 
 test("a file that is cut off or damaged changes nothing", async () => {

@@ -35,6 +35,18 @@ test("it passes `hexad dev`, warns of the demo's hashes, and finds a pack that w
   ]);
 });
 
+test("a Redis that takes no writes is a problem", async () => {
+  await using files = new TempDir();
+  await using redis = await LocalRedis.start({ durable: true });
+  await redis.command("REPLICAOF", "127.0.0.1", await freePort());
+  await redis.command("CONFIG", "SET", "maxmemory", "1");
+  const { code, report } = await doctor(["kv"], { HEXAD_DATA_DIR: files.join("data"), HEXAD_REDIS_URL: redis.url });
+  expect([code, report.match(/(?<=^problem kv Redis: ).*/gm)]).toEqual([
+    1,
+    [expect.stringContaining("is a replica"), expect.stringContaining("raise its maxmemory")],
+  ]);
+});
+
 test("it says what is wrong with Redis, a certificate and a setting, all in one run", async () => {
   await using files = new TempDir();
   await using redis = await LocalRedis.start();

@@ -14,6 +14,9 @@ import { withEachRedis } from "./service-redis.ts";
 
 const CORPUS_NOTE = "password hashes are files, and not in a backup; keep a copy of passwords/ in the data directory";
 
+const WORKERS_NOTE =
+  "once tpu starts, it ends the workers that were started after the backup, and runs those again that have ended since";
+
 interface RestoreOptions {
   json?: boolean;
   check?: boolean;
@@ -39,7 +42,8 @@ export function addBackupCommands(program: Command, env: Environment): void {
         withEachRedis(env, chosen(names, known), (connections) => backUp(connections, file, { ...options, signal })),
       );
       if ("passwords" in totals) notify(CORPUS_NOTE);
-      if (file !== "-") printResult(options, { services: totals }, tableOf(totals));
+      if (file === "-") notify(`saved\n${tableOf(totals)}`);
+      else printResult(options, { services: totals }, tableOf(totals));
     });
 
   resultCommand(program, "restore", "load a backup into Redis, while its services are stopped")
@@ -61,6 +65,7 @@ export function addBackupCommands(program: Command, env: Environment): void {
           await withEachRedis(env, wanted, (connections) =>
             restore(connections, path, contents, options.replace ?? false),
           );
+        if (wanted.includes("tpu")) notify(WORKERS_NOTE);
         const shown = Object.fromEntries(Object.entries(totals).filter(([name]) => wanted.includes(name)));
         const outcome = options.check ? `The backup of ${createdAt} is whole.` : `Restored the backup of ${createdAt}.`;
         printResult(options, { createdAt, services: shown }, `${outcome}\n${tableOf(shown)}`);
