@@ -2,6 +2,7 @@ import { cpus, totalmem } from "node:os";
 import { messageOf } from "@hexad/errors";
 import { benchBreach } from "./breach.ts";
 import { benchFlows } from "./flows.ts";
+import { benchImports } from "./imports.ts";
 import { benchKv } from "./kv.ts";
 import { benchPagespeed } from "./pagespeed.ts";
 import { benchPasswords } from "./passwords.ts";
@@ -12,6 +13,7 @@ import { benchTpu } from "./tpu.ts";
 const BENCHMARKS = new Map([
   ["passwords", benchPasswords],
   ["breach", benchBreach],
+  ["imports", benchImports],
   ["flows", benchFlows],
   ["tpu", benchTpu],
   ["kv", benchKv],

@@ -104,6 +104,7 @@ test.each([
   ["https://a.example/:ann:x\nhttps://a.example/:hunter2", /line 2: expected a site, an account and a password/],
   ["https://a.example/:ann:x\nhttps://a.example:1234:hunter2:x", /line 2: it is not clear/],
   ["phone\n4.47701E+11", /line 2: a spreadsheet has rounded/],
+  [`${"hunter2 ".repeat(8000)}@\na@example.com`, /line 1: /],
   [`a@example.com\n${"hunter2".repeat(500_000)}`, /line 2: the line is over 65,536 bytes/],
 ])("unclear or bad file %# is refused with its cause, and without its text", async (content, cause) => {
   const { message } = await read(content).catch((error) => error);

@@ -22,7 +22,7 @@ export function comboAccount(line: string, separator: string): Found {
   if (isAddress(first)) return accountIn(first);
 
   // Lists that were joined have several separators, and a spreadsheet puts quotes around a whole line.
-  const [early = "", ...others] = text.replace(/^"([^"]*[:;|].*)"$/, "$1").split(/[:;|]/);
+  const [early = "", ...others] = unquote(text).text.split(/[:;|]/);
   if (isAddress(early)) return accountIn(early);
   if (at < 0) return { problem: "expected an account, a separator and a password" };
   if (others.some(isAddress)) return UNCLEAR;

@@ -53,7 +53,7 @@ export function detectForm(lines: string[], first: number, flags: FormFlags): Li
   if (format === undefined && heading === undefined && most(whole, ({ cells }) => startsWithSite(cells.join()))) {
     const site = whole.find(({ cells }) => startsWithSite(cells.join()));
     // A table may have the site in its first column.
-    const isTable = most(whole, ({ cells }) => /^[^\s,:;|]*(:\/\/)?[^\s,:;|]*[,\t]/.test(cells.join()));
+    const isTable = most(whole, ({ cells }) => /^[^\s,:;|]*(:\/\/[^\s,:;|]*)?[,\t]/.test(cells.join()));
     if (!isTable) return { format: "stealer", start: afterTitles(whole, site) };
   }
   if (separator === undefined && format === undefined) return listForm(rows, heading, start);
@@ -105,7 +105,10 @@ function headingOf(rows: Row[], wanted: string | undefined): Row | undefined {
 /** Where the data starts: at `firstData` if all above it is prose, which no account is. */
 function afterTitles(rows: Row[], firstData: Row | undefined): number {
   const above = rows.slice(0, firstData ? rows.indexOf(firstData) : 0);
-  const isProse = ({ cells }: Row) => /^\s*#|^[^@"']*\p{L}[^@]*\s[^@]+$/u.test(cells.join(" ").trim());
+  const isProse = ({ cells }: Row) => {
+    const text = cells.join(" ").trim();
+    return text.startsWith("#") || (!/@|^["']/.test(text) && /\p{L}/u.test(text) && /\s/.test(text));
+  };
   return (above.length <= MAX_TITLE_ROWS && above.every(isProse) ? firstData : rows[0])?.line ?? rows[0]?.line ?? 1;
 }
 

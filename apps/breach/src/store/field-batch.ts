@@ -2,7 +2,7 @@ import { digestHead, MAX_ACCOUNT_LENGTH } from "../accounts.ts";
 
 /** A position below this fits beside 32 bits of a digest in a double. */
 const MAX_FIELDS = 1 << 20;
-const MAX_BYTES = 32 << 20;
+const MAX_BYTES = 20 << 20;
 /** Lua cannot unpack more than 8,000 values. */
 const FIELDS_PER_CALL = 1000;
 

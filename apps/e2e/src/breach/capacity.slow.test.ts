@@ -2,9 +2,9 @@ import { hash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { withConnection } from "@hexad/redis";
-import { eventually, LocalRedis, startDev, startServe } from "@hexad/testing";
+import { eventually, LocalRedis, RedisGroup, startDev, startServe } from "@hexad/testing";
 import { expect, test } from "vitest";
-import { addresses, breachNames, createKey, importAccounts, importCatalog } from "./world.ts";
+import { addresses, breachNames, createKey, importAccounts, importCatalog, importPastes } from "./world.ts";
 
 async function startOn(redis) {
   const hexad = await startServe(["breach"], { HEXAD_REDIS_URL: redis.url });
@@ -12,19 +12,20 @@ async function startOn(redis) {
   return hexad;
 }
 
-test("buckets grow during an import, while another replica keeps finding what was there", async () => {
-  await using redis = await LocalRedis.start({ cluster: true });
-  await withConnection(redis.url, (client) => client.call("cluster", "addslotsrange", 0, 16_383));
-  await eventually(() =>
-    withConnection(redis.url, async (client) => (await client.cluster("INFO")).includes("state:ok")),
-  );
+test("buckets grow on a cluster during an import, while another replica keeps finding what was there", async () => {
+  await using redis = await RedisGroup.start("cluster");
+  // A store that starts with 16 buckets grows several times with little data.
+  const meta = "hexad:breach:{catalog}:meta";
+  await (
+    await redis.primaryOf(meta)
+  ).command("HSET", meta, "format", 1, "revision", "first", "account-bits", 4, "paste-bits", 4);
   await using hexad = await startOn(redis);
   await using replica = await hexad.replica(["breach"]);
   const old = addresses(3000, "corp.example", "old");
   await importAccounts(hexad, "Old", old);
   const key = await createKey(hexad, { tier: 4, addDomains: ["corp.example"] });
 
-  const list = [...addresses(110_000, "corp.example"), ...addresses(1_700_000, "mail.example"), old[0]];
+  const list = [...addresses(110_000, "corp.example"), ...addresses(10_000, "mail.example"), old[0]];
   let importing = true;
   const imported = hexad.json(["breach", "append", "New", "-"], list.join("\n")).finally(() => (importing = false));
   const seen = new Set();
@@ -34,21 +35,28 @@ test("buckets grow during an import, while another replica keeps finding what wa
   }
   expect([[...seen], await imported]).toMatchObject([["Old"], { added: list.length, duplicate: 0 }]);
 
-  for (const account of list.filter((_, i) => i % 20_011 === 0))
+  for (const account of list.filter((_, i) => i % 2003 === 0))
     expect(await breachNames(replica, account, key)).toEqual(["New"]);
   const range = await replica.request(`/api/v3/breachedaccount/range/${hash("sha1", old[0]).slice(0, 6)}`, key);
   expect(range.json().map(({ websites }) => websites)).toContainEqual(["New", "Old"]);
   expect(Object.keys((await replica.request("/api/v3/breacheddomain/corp.example", key)).json())).toHaveLength(113_000);
 
-  await withConnection(redis.url, async (client) => {
-    const keys = await client.keys("*:a[cl]*");
-    const tables = new Set(keys.map((name) => /(accounts|aliases:.*):\d+(?=[.:]\d*:?\w+$)/.exec(name)[0]));
-    expect([...tables].sort()).toEqual(["accounts:14", "aliases:corp.example:10"]);
-    expect(new Set(await Promise.all(keys.map((name) => client.object("ENCODING", name))))).toEqual(
-      new Set(["listpack"]),
-    );
-  });
-}, 240_000);
+  for (const Id of ["a", "b"])
+    await importPastes(hexad, [{ Source: "Slexy", Id, Accounts: addresses(5000, `${Id}.example`) }]);
+  expect((await replica.request("/api/v3/pasteaccount/user7@a.example", key)).json()).toMatchObject([{ Id: "a" }]);
+
+  const [layouts, encodings] = [new Set(), new Set()];
+  for (const node of redis.nodes) {
+    await withConnection(node.url, async (client) => {
+      const keys = (await client.keys("*")).filter((name) => /^hexad:breach:(accounts|aliases|pastes):/.test(name));
+      for (const name of keys) layouts.add(name.replace(/^hexad:breach:|(\.\d+)?:\w+$/g, ""));
+      for (const encoding of await Promise.all(keys.map((name) => client.object("ENCODING", name))))
+        encodings.add(encoding);
+    });
+  }
+  expect([...layouts].sort()).toEqual(["accounts:10", "aliases:corp.example:10", "pastes:6"]);
+  expect([...encodings]).toEqual(["listpack"]);
+}, 180_000);
 
 test("an import that would not fit stops before Redis is full, and its memory comes back", async () => {
   await using redis = await LocalRedis.start();
