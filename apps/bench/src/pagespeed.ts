@@ -65,6 +65,7 @@ async function memoryGrowth(pages: string[], settings: Settings): Promise<Figure
     if (count > EARLY_RUN - 10 && count <= EARLY_RUN) early += (await familyMegabytes(hexad.child)) / 10;
     if (count > LAST_RUN - 10) late += (await familyMegabytes(hexad.child)) / 10;
   }
+  step(`${rounded(early)} MB, then ${rounded(late)} MB`);
   return {
     what: `memory growth from run ${EARLY_RUN} to run ${rounded(LAST_RUN)}`,
     value: 100 * (late / early - 1),

@@ -90,6 +90,17 @@ describe("the browser collector", () => {
     expect((await run("/broken")).json().pageStats.numberStaticResources).toBe(1);
   });
 
+  test("keeps a run's cookies for that run alone, and follows a script's redirect", async () => {
+    const { site, run } = await world();
+    site.routes["/gate"] = (request, response) =>
+      request.headers.cookie === "seen=1"
+        ? page(`<script>location = "/fast"</script>`)(request, response)
+        : response.writeHead(302, { location: "/gate", "set-cookie": "seen=1" }).end();
+    for (const { id, pageStats } of [(await run("/gate")).json(), (await run("/gate")).json()]) {
+      expect([id, pageStats.numberResources]).toEqual([`${site.url}/fast`, 2 + 3]);
+    }
+  });
+
   test("reaches no denied port by any kind of request, and shows credentials to one origin", async () => {
     const here = await world();
     await expectGuarded(here, (url) =>

@@ -195,6 +195,14 @@ test("broken and denied resources are listed, and fail nothing", async () => {
   expect(denied.connections).toBe(0);
 });
 
+test("a stylesheet or module of nothing but brackets fails nothing", async () => {
+  const { run, site } = await world();
+  site.routes["/brackets"] = page("<link rel=stylesheet href=/deep.css><script type=module src=/deep.js></script>");
+  site.routes["/deep.css"] = file("text/css", "a{".repeat(50_000));
+  site.routes["/deep.js"] = file("text/javascript", `export default ${"(".repeat(300_000)}`);
+  expect((await run("/brackets")).json().pageStats).toMatchObject({ numberCssResources: 1, numberJsResources: 1 });
+});
+
 test("a second origin never sees staging credentials, and no origin sees the caller's key", async () => {
   const { run, site, other, key } = await world();
   const answers = [await run("/mixed"), await run("/leaves")];

@@ -1,8 +1,10 @@
 import { type Rule, transform } from "lightningcss";
+import { nestsTooDeeply } from "../load/nesting.ts";
 
 /** The rules of a stylesheet. As in a browser, what cannot be read is left out. */
 export function parseCss(text: string): Rule[] {
   let rules: Rule[] = [];
+  if (nestsTooDeeply(text, "css")) return rules;
   try {
     transform({
       filename: "style.css",

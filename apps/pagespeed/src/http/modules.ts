@@ -1,9 +1,10 @@
 import { build } from "esbuild";
 import { resolveUrl } from "../load/content.ts";
+import { nestsTooDeeply } from "../load/nesting.ts";
 
 /** The specifiers that a module needs before it runs. One that cannot be parsed needs none. */
 export async function staticImports(source: string): Promise<string[]> {
-  if (!/\b(import|export)\b/.test(source)) return [];
+  if (!/\b(import|export)\b/.test(source) || nestsTooDeeply(source, "js")) return [];
   // Without `bundle`, esbuild resolves nothing and reads no file.
   const options = {
     stdin: { contents: source },

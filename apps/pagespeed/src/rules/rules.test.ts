@@ -164,6 +164,11 @@ describe("minification", () => {
       0.1,
     );
     expect(await of(`<script>${"// a remark\n".repeat(200)}</script>`)).toBeGreaterThan(0.2);
+    expect(
+      await of(
+        `<a title="a > b${" ".repeat(900)}">${"<!--$-->".repeat(200)}<script type=text/plain>${"// text\n".repeat(200)}`,
+      ),
+    ).toBe(0);
     expect(await of(`<pre>${"        indented\n".repeat(200)}</pre>`)).toBe(0);
     expect(
       await of(Buffer.from("<p>text</p>".repeat(200), "utf16le"), { "content-type": "text/html; charset=utf-16le" }),

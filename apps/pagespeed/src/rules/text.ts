@@ -1,7 +1,6 @@
-import { transform, type TransformFailure } from "esbuild";
-import { minify as minifyMarkup } from "html-minifier-terser";
 import type { Kind, Resource } from "../load/capture.ts";
 import { textOf } from "../load/content.ts";
+import { minifyCode, minifyMarkup } from "./minifiers.ts";
 import type { Rule } from "./rule.ts";
 import { type Saving, savingsRule } from "./savings.ts";
 import { gzipSize, isCompressed, isText } from "./transfer.ts";
@@ -27,20 +26,7 @@ export const minifyCss = minification("css", "CSS", (text) => minifyCode(text, "
 
 export const minifyJavaScript = minification("javascript", "JavaScript", (text) => minifyCode(text, "js"));
 
-export const minifyHtml = minification("html", "HTML", (text) =>
-  minifyMarkup(text, {
-    collapseWhitespace: true,
-    // Whether a space between two elements shows depends on their styles.
-    conservativeCollapse: true,
-    removeComments: true,
-    // Frameworks find their way in server-rendered pages by short comments.
-    ignoreCustomComments: [/^!|^\s*#/, /^\S{0,12}$|^ $/, /^\s*\/?ko\b/],
-    continueOnParseError: true,
-    // It awaits these, though its types do not say so.
-    minifyCSS: (css, type) => (type === undefined ? (minifyCode(css, "css") as unknown as string) : css),
-    minifyJS: (code, isAttribute) => (isAttribute ? code : (minifyCode(code, "js") as unknown as string)),
-  }).catch(() => text),
-);
+export const minifyHtml = minification("html", "HTML", minifyMarkup);
 
 function minification(kind: Kind, language: string, minify: (text: string) => Promise<string>): Rule {
   return savingsRule({
@@ -72,18 +58,4 @@ function savingOf(resource: Resource, text: string, minified: string): Saving {
   }
   // In another encoding, what was taken out is measured by its characters.
   return { before: body.length, after: isUtf8 ? small.length : body.length - (text.length - minified.length) };
-}
-
-/** It takes out only spaces and comments, and keeps licences. What is minified, or cannot be parsed, stays its size. */
-async function minifyCode(text: string, loader: "css" | "js"): Promise<string> {
-  // A minifier that writes ASCII leaves escapes, and writing those as characters is no saving.
-  const charset = /[^\0-\x7f]/.test(text) ? "utf8" : "ascii";
-  try {
-    return (
-      await transform(text, { loader, minifyWhitespace: true, charset, legalComments: "inline", logLevel: "silent" })
-    ).code;
-  } catch (error) {
-    if ((error as Partial<TransformFailure>).errors === undefined) throw error;
-    return text;
-  }
 }

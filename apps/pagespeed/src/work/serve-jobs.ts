@@ -23,6 +23,8 @@ export function serveJobs(work: (job: never) => Promise<unknown>): void {
 }
 
 function describe(error: unknown): WorkerMessage<never> {
+  if (error instanceof RangeError && error.message.includes("call stack"))
+    return describe(new Fault("TOO_LARGE", "it is too deeply nested"));
   if (error instanceof BrowserUnavailable) return { type: "no-browser", message: error.message };
   if (!(error instanceof Fault))
     return { type: "bug", stack: (error instanceof Error && error.stack) || String(error) };

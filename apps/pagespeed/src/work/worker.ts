@@ -34,7 +34,14 @@ export class Worker<Job extends PageJob, Result> {
       serialization: "advanced",
       stdio: ["ignore", "ignore", "pipe", "ipc"],
       execArgv: [`--max-old-space-size=${MAX_HEAP_MB}`],
-      env: { ...Object.fromEntries(inherited), TMPDIR: scratch, XDG_CONFIG_HOME: scratch, XDG_CACHE_HOME: scratch },
+      env: {
+        ...Object.fromEntries(inherited),
+        // Without this, the image threads fragment glibc's heap.
+        MALLOC_ARENA_MAX: "2",
+        TMPDIR: scratch,
+        XDG_CONFIG_HOME: scratch,
+        XDG_CACHE_HOME: scratch,
+      },
     });
     this.child.stderr?.on(
       "data",
@@ -68,8 +75,8 @@ export class Worker<Job extends PageJob, Result> {
       () => new Fault("TIMED_OUT", `it takes more than ${timeoutMs / 1000} s`),
     );
     if (message.type === "result") return message.result;
+    if (message.type !== "fault" || message.kind === "CRASHED") this.kill();
     if (message.type === "fault") throw new Fault(message.kind, message.message, message.lighthouseCode);
-    this.kill();
     if (message.type === "no-browser") throw new BrowserUnavailable(message.message);
     throw new Error(`the worker failed: ${message.type === "bug" ? message.stack : message.type}`);
   }
