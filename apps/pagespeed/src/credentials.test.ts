@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { parseCredentials } from "./credentials.ts";
+import { parseCredentials, withCredentials } from "./credentials.ts";
 
 test("origins and header names are normalised, and comments are allowed", () => {
   expect(
@@ -7,6 +7,12 @@ test("origins and header names are normalised, and comments are allowed", () => 
   ).toEqual({
     "https://staging.example": { authorization: "Basic abc" },
   });
+});
+
+test("a staging cookie joins the site's own, and replaces one of its name", () => {
+  expect(
+    withCredentials({ cookie: "seen=1; gate=old", authorization: "page's" }, { cookie: "gate=a=", authorization: "b" }),
+  ).toEqual({ cookie: "gate=a=; seen=1", authorization: "b" });
 });
 
 test.each([

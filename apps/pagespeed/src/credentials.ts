@@ -10,6 +10,18 @@ export type Credentials = Partial<Record<string, Record<string, string>>>;
 /** These say where a request goes and how it is framed. */
 const RESERVED = /^(host|connection|keep-alive|upgrade|expect|te|content-length|(transfer|accept)-encoding|proxy-.*)$/;
 
+/** A request's headers, by lower-case name, with its origin's. A staging cookie joins those that the site has set. */
+export function withCredentials(
+  headers: Record<string, string>,
+  secret: Record<string, string> = {},
+): Record<string, string> {
+  if (!headers.cookie || !secret.cookie) return { ...headers, ...secret };
+  const nameOf = (pair: string) => pair.split("=")[0]?.trim();
+  const given = secret.cookie.split(";").map(nameOf);
+  const others = headers.cookie.split(/;\s*/).filter((pair) => !given.includes(nameOf(pair)));
+  return { ...headers, ...secret, cookie: [secret.cookie, ...others].join("; ") };
+}
+
 export function readCredentials(file: string): Promise<Credentials> {
   return readSetting("HEXAD_PAGESPEED_CREDENTIALS_FILE", file, parseCredentials);
 }

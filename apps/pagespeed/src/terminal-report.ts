@@ -28,7 +28,7 @@ export function terminalReport(report: Report, { collector, resources }: Analyze
         `Round trips that block rendering: ${numRenderBlockingRoundTrips}.`,
     ],
     ...failed.map(suggestion),
-    broken.length > 0 ? ["Not loaded, and so not in the score", ...shortened(broken, "  ")] : [],
+    broken.length > 0 ? ["Not loaded, so their bytes are not scored", ...shortened(broken, "  ")] : [],
     passed.length > 0 ? ["Passed", ...passed] : [],
   ];
   return sections

@@ -21,6 +21,7 @@ export function hexadEnv(settings: Environment): Environment {
     HEXAD_HTTP_PORT: "0",
     HEXAD_HTTPS_PORT: "0",
     HEXAD_OPS_PORT: "0",
+    HEXAD_PAGESPEED_PUBLIC: "false",
     ...serviceUsersFor(settings),
     ...settings,
   };

@@ -7,28 +7,47 @@ import { eventually, needProgram, startDev } from "@hexad/testing";
 import { shared } from "@hexad/testing/vitest";
 import sharp from "sharp";
 import { describe, expect, test, vi } from "vitest";
-import { anyAlive, BAD_PAGES, descendants, file, page, sawCredentials, serveSite, startWorld } from "./world.ts";
+import {
+  anyAlive,
+  BAD_PAGES,
+  BOTH_COOKIES,
+  descendants,
+  file,
+  page,
+  sawCredentials,
+  serveSite,
+  startWorld,
+} from "./world.ts";
 
 process.env.METADATA_SERVER_DETECTION = "none";
-vi.setConfig({ testTimeout: 240_000 });
+vi.setConfig({ testTimeout: 420_000 });
 
 const require = createRequire(import.meta.url);
 
 async function startBrowserWorld(settings = {}) {
   await needProgram(provideProgram(CHROMIUM));
-  const started = await startWorld({ HEXAD_PAGESPEED_COLLECTOR: "browser", HEXAD_PAGESPEED_WORKERS: "1", ...settings });
+  const started = await startWorld({
+    HEXAD_PAGESPEED_COLLECTOR: "browser",
+    HEXAD_PAGESPEED_WORKERS: "1",
+    // On a busy machine Lighthouse can need more than the usual two minutes.
+    HEXAD_PAGESPEED_TIMEOUT_SECONDS: "180",
+    ...settings,
+  });
   const { site, other, denied } = started;
   site.routes["/reaches-out"] =
     page(`<link rel=stylesheet href=${other.url}/a.css><link rel=stylesheet href=/leaves.css>
     <link rel=preconnect href=${denied.url}><p>Text<img src=${denied.url}/image><img src=/to-denied><iframe src=${denied.url}/frame></iframe>
     <script>
-      fetch("${denied.url}/fetch"); navigator.sendBeacon("${denied.url}/beacon"); new EventSource("${denied.url}/events");
+      fetch("${denied.url}/fetch"); navigator.sendBeacon("${denied.url}/beacon");
+      new EventSource("${denied.url}/events").onerror = ({ target }) => target.close();
       new WebSocket("ws://${denied.address}/"); new WebSocket("ws://${other.address}/socket"); open("${denied.url}/window");
-      new Worker("/worker.js"); fetch("/a.js"); alert("Hello");
+      new Worker("/worker.js"); fetch("/a.js").then((answer) => answer.text()); alert("Hello");
+      //# sourceMappingURL=${denied.url}/map
     </script>`);
+  // Every answer is read: Lighthouse waits up to 45 seconds for one that is not.
   site.routes["/worker.js"] = file(
     "text/javascript",
-    `fetch("${denied.url}/worker"); fetch("${other.url}/from-worker")`,
+    `fetch("${denied.url}/worker"); fetch("${other.url}/from-worker", { mode: "no-cors" }).then((answer) => answer.text())`,
   );
   site.routes["/bomb-scripts"] = page(
     Array.from({ length: 11 }, (_, n) => `<script src=/bomb?${n}></script>`).join(""),
@@ -93,7 +112,7 @@ describe("the browser collector", () => {
   test("keeps a run's cookies for that run alone, and follows a script's redirect", async () => {
     const { site, run } = await world();
     site.routes["/gate"] = (request, response) =>
-      request.headers.cookie === "seen=1"
+      request.headers.cookie === BOTH_COOKIES
         ? page(`<script>location = "/fast"</script>`)(request, response)
         : response.writeHead(302, { location: "/gate", "set-cookie": "seen=1" }).end();
     for (const { id, pageStats } of [(await run("/gate")).json(), (await run("/gate")).json()]) {
@@ -198,15 +217,15 @@ describe("v5", () => {
   });
 
   test.each([
-    ["/to-denied", "FAILED_DOCUMENT_REQUEST"],
-    ["/json", "NOT_HTML"],
-    ["/bomb-scripts", "FAILED_DOCUMENT_REQUEST"],
-    ["/crowded", "FAILED_DOCUMENT_REQUEST"],
-  ])("%s is a 400 with %s", async (path, code) => {
+    ["/to-denied", "FAILED_DOCUMENT_REQUEST", "not in HEXAD_PAGESPEED_ALLOW"],
+    ["/json", "NOT_HTML", "not HTML"],
+    ["/bomb-scripts", "FAILED_DOCUMENT_REQUEST", "more than 100 MiB"],
+    ["/crowded", "FAILED_DOCUMENT_REQUEST", "more than 500 resources"],
+  ])("%s is a 400 with %s", async (path, code, cause) => {
     const here = await world();
     expect((await here.run(path, {}, "v5")).json().error).toMatchObject({
       code: 400,
-      message: expect.stringMatching(`^Lighthouse returned error: ${code}\\. `),
+      message: expect.stringMatching(`^Lighthouse returned error: ${code}\\. .*${cause}`),
       errors: [{ domain: "lighthouse", reason: "lighthouseUserError" }],
     });
     expect(await browsersOf(here)).toEqual([]);

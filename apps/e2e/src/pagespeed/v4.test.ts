@@ -7,6 +7,7 @@ import { describe, expect, test } from "vitest";
 import {
   anyAlive,
   BAD_PAGES,
+  BOTH_COOKIES,
   descendants,
   file,
   page,
@@ -136,7 +137,7 @@ test("follows redirects with their cookies, reads the page's encoding, and answe
   site.routes["/hall"] = page(`<meta http-equiv=refresh content="0;URL='/room'">`);
   const korean = file("text/html", Buffer.from("<meta charset=euc-kr><title>\xc7\xd1\n \xb1\xdb</title>", "latin1"));
   site.routes["/room"] = (request, response) =>
-    (request.headers.cookie === "seen=1" ? korean : redirect("/enter"))(request, response);
+    (request.headers.cookie === BOTH_COOKIES ? korean : redirect("/enter"))(request, response);
   const answer = await hexad.request(
     `/v4/runPagespeed?url=${site.url}/enter&key=${key}&prettyPrint=false&nokey=true&utm_source=x`,
   );
@@ -161,6 +162,14 @@ test.each([
   [{ screenshot: "true" }, "failedPrecondition"],
 ])("%j is 400 %s", async (query, reason) => {
   expect(failureOf(await (await world()).run("/slow", query))).toEqual([400, reason]);
+});
+
+test("the admin token is taken as a bearer token, and never from a URL", async () => {
+  const { hexad, site, run } = await world();
+  const { adminToken } = hexad.info;
+  expect(failureOf(await run("/fast", { key: adminToken }))).toEqual([400, "keyInvalid"]);
+  const headers = { authorization: `Bearer ${adminToken}` };
+  expect((await hexad.request(`/v4/runPagespeed?url=${site.url}/fast`, { headers })).status).toBe(200);
 });
 
 test("v5 without a browser says what to install", async () => {

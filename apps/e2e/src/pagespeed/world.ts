@@ -5,7 +5,15 @@ import { brotliCompressSync, gzipSync } from "node:zlib";
 import { freePort } from "@hexad/programs";
 import { Child, startServe, TempDir } from "@hexad/testing";
 
-export const STAGING_TOKEN = "Bearer staging-secret";
+// Chromium itself drops Authorization on the way to another origin, so that header alone would prove nothing.
+const CREDENTIALS = {
+  Authorization: "Bearer staging-secret",
+  "X-Gate": "staging-secret",
+  Cookie: "gate=staging-secret",
+};
+
+/** What `site` is sent once it has set `seen=1`. */
+export const BOTH_COOKIES = `${CREDENTIALS.Cookie}; seen=1`;
 
 const HTML = { "content-type": "text/html" };
 const KEPT = { "cache-control": "max-age=31536000" };
@@ -45,10 +53,7 @@ export async function startWorld(settings = {}) {
   const hexad = await startServe(["pagespeed"], {
     HEXAD_PAGESPEED_PUBLIC: "false",
     HEXAD_PAGESPEED_ALLOW: [site.address, other.address, closed].join(),
-    HEXAD_PAGESPEED_CREDENTIALS_FILE: files.write(
-      "staging.json",
-      JSON.stringify({ [site.url]: { Authorization: STAGING_TOKEN } }),
-    ),
+    HEXAD_PAGESPEED_CREDENTIALS_FILE: files.write("staging.json", JSON.stringify({ [site.url]: CREDENTIALS })),
     HEXAD_PAGESPEED_RPM: "600000",
     // The pages are the tests' own, and CI's containers have no user namespaces.
     HEXAD_PAGESPEED_SANDBOX: "false",
@@ -155,6 +160,10 @@ export async function anyAlive(processes) {
   return (await descendants()).some(({ pid }) => processes.some((earlier) => earlier.pid === pid));
 }
 
+/** For each request, whether it held all the credentials (true), none (false) or "some". */
 export function sawCredentials({ requests }) {
-  return requests.map(({ headers }) => headers.authorization === STAGING_TOKEN);
+  return requests.map(({ headers }) => {
+    const count = JSON.stringify(headers).split("staging-secret").length - 1;
+    return count === Object.keys(CREDENTIALS).length || (count > 0 && "some");
+  });
 }

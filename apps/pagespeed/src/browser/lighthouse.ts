@@ -1,7 +1,7 @@
 import { messageOf } from "@hexad/errors";
-import lighthouse, { desktopConfig, type Flags } from "lighthouse";
+import type { Flags } from "lighthouse";
 import type { Browser, Page } from "puppeteer-core";
-import type { Credentials } from "../credentials.ts";
+import { type Credentials, withCredentials } from "../credentials.ts";
 import { Fault, tooManyBytes, tooManyResources } from "../fault.ts";
 import { Dialler } from "../guard/dialler.ts";
 import { collectOverHttp, land } from "../http/collector.ts";
@@ -17,7 +17,11 @@ export async function runLighthouse(job: LighthouseJob): Promise<LighthouseResul
   const trustedKeys = await tryPage(job);
   const flags = trustedKeys.length === 0 ? [] : [`--ignore-certificate-errors-spki-list=${trustedKeys.join(",")}`];
   // The server kills this process, with its browser, once it has the answer.
-  const guarded = await GuardedBrowser.launch(job.chromium, flags);
+  const [guarded, { default: lighthouse, desktopConfig }] = await Promise.all([
+    GuardedBrowser.launch(job.chromium, flags),
+    // It takes seconds to load, which a refused page does not wait for.
+    import("lighthouse"),
+  ]);
   using dialler = new Dialler(job.network.policy);
   const { page } = await guarded.openTab(job.url, dialler);
   await addCredentials(guarded.browser, job.network.credentials);
@@ -63,9 +67,9 @@ async function addCredentials(browser: Browser, credentials: Credentials): Promi
   if (patterns.length === 0) return;
   const session = await browser.target().createCDPSession();
   session.on("Fetch.requestPaused", ({ requestId, request }) => {
-    const secret = credentials[new URL(request.url).origin] ?? {};
-    const own = Object.entries(request.headers).filter(([name]) => !Object.hasOwn(secret, name.toLowerCase()));
-    const headers = [...own, ...Object.entries(secret)].map(([name, value]) => ({ name, value }));
+    const own = Object.entries(request.headers).map(([name, value]) => [name.toLowerCase(), value] as const);
+    const all = withCredentials(Object.fromEntries(own), credentials[new URL(request.url).origin]);
+    const headers = Object.entries(all).map(([name, value]) => ({ name, value }));
     unlessGone(session.send("Fetch.continueRequest", { requestId, headers }));
   });
   await session.send("Fetch.enable", { patterns });

@@ -5,6 +5,7 @@ import { isIP, type Socket } from "node:net";
 import { connect, createSecureContext, rootCertificates, type SecureContext } from "node:tls";
 import { messageOf } from "@hexad/errors";
 import { Agent, type buildConnector } from "undici";
+import { withCredentials } from "../credentials.ts";
 import { Fault, tooManyBytes, tooManyResources } from "../fault.ts";
 import { canonicalHost } from "../guard/allow-list.ts";
 import { Dialler } from "../guard/dialler.ts";
@@ -124,7 +125,7 @@ export class Fetcher {
     let timer: NodeJS.Timeout | undefined;
     return new Promise<Received>((resolve, reject) => {
       this.agent.dispatch(
-        { ...options, headers: { ...headers, ...this.network.credentials[origin] } },
+        { ...options, headers: withCredentials(headers, this.network.credentials[origin]) },
         {
           onRequestStart: (request) => {
             sentAt = performance.now();
