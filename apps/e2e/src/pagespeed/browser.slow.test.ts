@@ -23,6 +23,8 @@ process.env.METADATA_SERVER_DETECTION = "none";
 vi.setConfig({ testTimeout: 420_000 });
 
 const require = createRequire(import.meta.url);
+// In pieces, or Vite takes it for this file's own.
+const SOURCE_MAP = ["//#", "sourceMappingURL"].join(" ");
 
 async function startBrowserWorld(settings = {}) {
   await needProgram(provideProgram(CHROMIUM));
@@ -42,7 +44,7 @@ async function startBrowserWorld(settings = {}) {
       new EventSource("${denied.url}/events").onerror = ({ target }) => target.close();
       new WebSocket("ws://${denied.address}/"); new WebSocket("ws://${other.address}/socket"); open("${denied.url}/window");
       new Worker("/worker.js"); fetch("/a.js").then((answer) => answer.text()); alert("Hello");
-      //# sourceMappingURL=${denied.url}/map
+      ${SOURCE_MAP}=${denied.url}/map
     </script>`);
   // Every answer is read: Lighthouse waits up to 45 seconds for one that is not.
   site.routes["/worker.js"] = file(

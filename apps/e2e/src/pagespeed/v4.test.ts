@@ -107,6 +107,14 @@ test("a module script and a preloaded stylesheet in Brotli get no advice", async
   );
 });
 
+test("a stylesheet that is answered with HTML is not called a script", async () => {
+  const { run, site } = await world();
+  site.routes["/stale"] = page("<link rel=stylesheet href=/old.css>");
+  site.routes["/old.css"] = page("The home page");
+  const { summary } = (await run("/stale")).json().formattedResults.ruleResults.MinimizeRenderBlockingResources;
+  expect(summary.args).toEqual([{ type: "INT_LITERAL", key: "NUM_CSS", value: "1" }]);
+});
+
 test.each(rpcProtocols)("%s gives the waterfall", async (protocol) => {
   const { hexad, key, site } = await world();
   const client = hexad.client(PagespeedService, protocol, { "x-goog-api-key": key });

@@ -23,6 +23,7 @@ const FRAMING = /^(content-encoding|content-length|transfer-encoding|connection|
 
 export interface Relayed extends Exchange {
   kind: Kind;
+  askedAs: Kind;
   /** Its id in the Network domain, which all the hops of a redirect share. */
   networkId: string | undefined;
 }
@@ -91,7 +92,7 @@ export class Relay {
     const wanted = KINDS[resourceType] ?? "other";
     const isRedirect = locationOf(exchange) !== undefined;
     const kind = isRedirect ? "redirect" : exchange.failure ? wanted : kindOf(exchange, wanted);
-    (isLanding ? this.landing : resources).push({ ...exchange, kind, networkId });
+    (isLanding ? this.landing : resources).push({ ...exchange, kind, askedAs: wanted, networkId });
     if (isLanding) this.checkLanding(answer);
 
     if (answer.fault) this.refuse(requestId);

@@ -80,7 +80,11 @@ export class Loader {
       const last = { ...exchange, kind, level: level + redirects.length, renderBlocking: false, scriptMade: false };
       const location = locationOf(exchange);
       if (location === undefined)
-        return { redirects, last: exchange.failure ? last : { ...last, kind: kindOf(exchange, kind) }, fault };
+        return {
+          redirects,
+          last: exchange.failure ? last : { ...last, kind: kindOf(exchange, kind), askedAs: kind },
+          fault,
+        };
       const next = resolveUrl(location, url);
       if (next === undefined || redirects.length >= maxRedirects) {
         const deadEnd = next === undefined ? redirectLeavesWeb() : tooManyRedirects();

@@ -24,6 +24,8 @@ export interface Exchange {
 
 export interface Resource extends Exchange {
   kind: Kind;
+  /** What the page wanted. Many servers answer with HTML for a file that they lack. */
+  askedAs?: Kind;
   /** How many answers had to arrive, one after another, before it was known: the page is 0. */
   level: number;
   renderBlocking: boolean;

@@ -68,8 +68,8 @@ export const renderBlocking: Rule = {
         summary: say`No script or stylesheet holds up the first paint. See ${link("what blocks rendering", "BlockingJS")}.`,
       };
     }
-    const styles = blocking.filter(({ kind }) => kind === "css");
-    const scripts = blocking.filter(({ kind }) => kind !== "css");
+    const styles = blocking.filter(({ kind, askedAs }) => kind === "css" || askedAs === "css");
+    const scripts = blocking.filter((resource) => !styles.includes(resource));
     const scriptCount = say`${integer("NUM_SCRIPTS", scripts.length)} script${scripts.length === 1 ? "" : "s"}`;
     const styleCount = say`${integer("NUM_CSS", styles.length)} stylesheet${styles.length === 1 ? "" : "s"}`;
     const counts =
