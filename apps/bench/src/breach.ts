@@ -41,7 +41,10 @@ export async function benchBreach(): Promise<Figure[]> {
       unit: "pairs/s",
       detail: `${BREACHES} imports in ${rounded(seconds)} s`,
     },
-    await compareRates("account search", hexad.url, bare, { paths, headers, connections: 64 }),
+    {
+      ...(await compareRates("account search", hexad.url, bare, { paths, headers, connections: 64 })),
+      target: { atLeast: 0.5 },
+    },
   ];
 }
 

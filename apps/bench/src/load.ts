@@ -1,5 +1,6 @@
 import { provideProgram } from "@hexad/programs";
 import { Child, TempDir } from "@hexad/testing";
+import { cpuClock } from "./cpu.ts";
 import { type Figure, rounded, step } from "./report.ts";
 
 const ROUNDS = 3;
@@ -16,7 +17,7 @@ export interface Workload {
   putEvery?: number;
 }
 
-interface Result {
+export interface Result {
   rate: number;
   p99Ms: number;
 }
@@ -83,31 +84,43 @@ export async function runLoad(
   return { rate, p99Ms };
 }
 
-/** Hexad's rate as a multiple of a peer's: the medians of interleaved runs, after a warm-up. */
-export async function compareRates(
+/** A server, and the load that it gets. */
+export interface Side {
+  url: string;
+  run(seconds: number): Promise<Result>;
+}
+
+export function compareRates(
   what: string,
   hexadUrl: string,
   peer: { name: string; url: string; workload?: Workload },
   workload: Workload,
 ): Promise<Figure> {
-  step(`${what}, beside ${peer.name}`);
-  const sides = [
-    { url: hexadUrl, load: workload, results: [] as Result[] },
-    { url: peer.url, load: peer.workload ?? workload, results: [] as Result[] },
-  ];
-  for (const { url, load } of sides) await runLoad(url, load, 1);
+  const side = (url: string, load: Workload): Side => ({ url, run: (seconds) => runLoad(url, load, seconds) });
+  return compareSides(what, side(hexadUrl, workload), side(peer.url, peer.workload ?? workload), peer.name);
+}
+
+/** Hexad's rate as a multiple of a peer's: the medians of interleaved runs, after a warm-up. */
+export async function compareSides(what: string, hexad: Side, peer: Side, peerName: string): Promise<Figure> {
+  step(`${what}, beside ${peerName}`);
+  type Measured = Result & { cpuMicros: number };
+  const sides = [hexad, peer].map((side) => ({ side, cpu: cpuClock(side.url), results: [] as Measured[] }));
+  for (const { side } of sides) await side.run(1);
   for (let round = 0; round < ROUNDS; round++) {
-    for (const { url, load, results } of sides) results.push(await runLoad(url, load));
+    for (const { side, cpu, results } of sides) {
+      const before = cpu();
+      const result = await side.run(SECONDS);
+      results.push({ ...result, cpuMicros: (cpu() - before) / (result.rate * SECONDS) });
+    }
   }
-  const [ours, theirs] = sides.map(({ results }) => results.sort((a, b) => a.rate - b.rate)[ROUNDS >> 1]) as [
-    Result,
-    Result,
-  ];
-  const describe = ({ rate, p99Ms }: Result) => `${rounded(rate)}/s, p99 ${rounded(p99Ms)} ms`;
+  const medians = sides.map(({ results }) => results.sort((a, b) => a.rate - b.rate)[ROUNDS >> 1]);
+  const [ours, theirs] = medians as [Measured, Measured];
+  const describe = ({ rate, p99Ms, cpuMicros }: Measured) =>
+    `${rounded(rate)}/s, p99 ${rounded(p99Ms)} ms${cpuMicros ? `, ${Math.round(cpuMicros)} µs CPU` : ""}`;
   return {
     what,
     value: ours.rate / theirs.rate,
-    unit: `× ${peer.name}`,
+    unit: `× ${peerName}`,
     detail: `${describe(ours)}; peer ${describe(theirs)}`,
   };
 }

@@ -9,8 +9,10 @@ import { benchPasswords } from "./passwords.ts";
 import { misses, printFigures } from "./report.ts";
 import { benchResilience } from "./resilience.ts";
 import { benchTpu } from "./tpu.ts";
+import { benchTransport } from "./transport.ts";
 
 const BENCHMARKS = new Map([
+  ["transport", benchTransport],
   ["passwords", benchPasswords],
   ["breach", benchBreach],
   ["imports", benchImports],

@@ -1,5 +1,5 @@
-import { provideProgram } from "@hexad/programs";
-import { Child, eventually, type Hexad, LocalRedis, metric, request, startServe } from "@hexad/testing";
+import { eventually, type Hexad, LocalRedis, metric, request, startServe } from "@hexad/testing";
+import { runH2load } from "./h2load.ts";
 import { peakMegabytes, reportPeakMemory } from "./memory.ts";
 import { type Figure, rounded, step } from "./report.ts";
 
@@ -74,20 +74,10 @@ async function measure(load: Load): Promise<Figure[]> {
 
 /** Unlike wrk, h2load can send at a set rate without waiting for answers. */
 async function h2load(hexad: Hexad, { method, valueBytes }: Load, seconds: number, options: string[]) {
-  const program = await provideProgram(
-    {
-      names: ["h2load"],
-      version: { args: ["--version"], accept: /^h2load /m },
-      debian: ["nghttp2-client", "libnghttp2-14", "libev4", "libjemalloc2"],
-      advice: "Install h2load, from nghttp2.",
-    },
-    step,
-  );
   const body = method === "PUT" ? ["-H", ":method: PUT", "-d", hexad.files.write("body", "v".repeat(valueBytes))] : [];
   const token = ["-H", `x-consul-token: ${hexad.info.adminToken}`];
   const args = [...options, `-D${seconds}`, ...token, ...body, `${hexad.url}/v1/kv/key`];
-  const output = await new Child(program.path, args, { env: program.env }).output();
-  const counted = (what: string) => Number(new RegExp(`(\\d+) ${what}`).exec(output)?.[1]);
+  const { output, counted } = await runH2load(args);
   if (counted("3xx") + counted("4xx") !== 0) throw new Error(`the load met wrong answers:\n${output}`);
   return { sent: counted("started"), served: counted("2xx"), refused: counted("5xx") };
 }

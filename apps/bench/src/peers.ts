@@ -1,5 +1,6 @@
+import { readFileSync } from "node:fs";
 import { freePort, provideProgram } from "@hexad/programs";
-import { Child, request, type TempDir } from "@hexad/testing";
+import { type Certificate, Child, repositoryRoot, request, type TempDir } from "@hexad/testing";
 import { step } from "./report.ts";
 
 export interface Peer extends AsyncDisposable {
@@ -35,10 +36,30 @@ export async function startNginx(files: TempDir): Promise<Peer> {
 }
 
 /** The least that Node can do: the same JSON for every request. */
-export async function startBareNode(json: string): Promise<Peer> {
+export async function startBareNode(json: string, tls?: Certificate): Promise<Peer> {
   const port = await freePort();
-  const source = `require("node:http").createServer((_, response) => {
+  const identity = tls ? { cert: readFileSync(tls.cert, "utf8"), key: readFileSync(tls.key, "utf8") } : {};
+  const scheme = tls ? "https" : "http";
+  const source = `require("node:${scheme}").createServer(${JSON.stringify(identity)}, (_, response) => {
     response.writeHead(200, { "content-type": "application/json", "content-length": ${Buffer.byteLength(json)} }).end(${JSON.stringify(json)});
-  }).listen(${port}, "127.0.0.1")`;
-  return whenAnswering("bare node:http", new Child(process.execPath, ["-e", source]), port);
+  }).listen(${port}, "127.0.0.1", () => console.log("ready"))`;
+  return whenReady(`bare node:${scheme}`, source, `${scheme}://127.0.0.1:${port}`);
+}
+
+/** grpc-js with tpu's contract, which decodes each call of GetAcceleratorType and encodes the same answer. */
+export async function startBareGrpc(answer: object): Promise<Peer> {
+  const address = `127.0.0.1:${await freePort()}`;
+  const source = `const grpc = require("@grpc/grpc-js");
+    const contract = require("@grpc/proto-loader").loadSync("google/cloud/tpu/v2/tpu.proto", { includeDirs: ["dist/proto"] });
+    const answer = ${JSON.stringify(answer)};
+    const server = new grpc.Server();
+    server.addService(contract["google.cloud.tpu.v2.Tpu"], { GetAcceleratorType: (_, reply) => reply(null, answer) });
+    server.bindAsync("${address}", grpc.ServerCredentials.createInsecure(), () => console.log("ready"));`;
+  return whenReady("bare grpc-js", source, `http://${address}`);
+}
+
+async function whenReady(name: string, source: string, url: string): Promise<Peer> {
+  const child = new Child(process.execPath, ["-e", source], { cwd: repositoryRoot });
+  await child.until(() => child.stdout.includes("ready"));
+  return { name, url, [Symbol.asyncDispose]: () => child[Symbol.asyncDispose]() };
 }

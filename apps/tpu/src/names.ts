@@ -1,6 +1,8 @@
 import { invalidArgument } from "@hexad/errors";
 
-const ID = /^(?!(-|\.\.?)$)[A-Za-z0-9_.~+%-]{1,128}$/;
+const ID_PATTERN = "(?!(?:-|\\.\\.?)(?:/|$))[A-Za-z0-9_.~+%-]{1,128}";
+const ID = new RegExp(`^${ID_PATTERN}$`);
+const NAME = new RegExp(`^projects/(${ID_PATTERN})/locations/(${ID_PATTERN})/(\\w+)/(${ID_PATTERN})$`);
 
 /** Stands for every location, or every project, in a list. */
 export const ALL = "-";
@@ -31,8 +33,12 @@ export function idsIn(field: string, name: string, collections: string[], { allo
     parts.length === 2 * collections.length &&
     collections.every((collection, i) => parts[2 * i] === collection) &&
     ids.every((id) => isId(id) || (allowAll && id === ALL));
-  if (!fits) throw invalidArgument(field, `must have the form ${collections.map((part) => `${part}/<id>`).join("/")}`);
+  if (!fits) throw badName(field, collections);
   return ids;
+}
+
+function badName(field: string, collections: string[]) {
+  return invalidArgument(field, `must have the form ${collections.map((part) => `${part}/<id>`).join("/")}`);
 }
 
 export function parseParent(field: string, name: string, options?: { allowAll: boolean }): Parent {
@@ -41,7 +47,8 @@ export function parseParent(field: string, name: string, options?: { allowAll: b
 }
 
 export function parseName(field: string, name: string, collection: string): ResourceName {
-  const [project = "", location = "", id = ""] = idsIn(field, name, ["projects", "locations", collection]);
+  const [, project = "", location = "", found, id = ""] = NAME.exec(name) ?? [];
+  if (found !== collection) throw badName(field, ["projects", "locations", collection]);
   return { project, location, id };
 }
 

@@ -43,21 +43,16 @@ export class KeyStore<Grants> {
     this.redisKeys = ["meta", "by-id", "by-digest"].map((name) => redis.key(`{keys}:${name}`));
   }
 
-  private readonly findByDigest = batched(async (digests: string[]) => {
-    const distinct = [...new Set(digests)];
-    const stored = await this.redis.run(findKeys, this.redisKeys, [FORMAT, ...distinct]);
-    const keys = new Map(distinct.map((digest, i) => [digest, stored[i] ? this.parse(stored[i]) : undefined]));
-    return digests.map((digest) => keys.get(digest));
-  });
-
   /** The key that a secret opens now: none if it is unknown, if its grace is over, or if the key has ended. */
-  async authenticate(secret: string): Promise<ApiKey<Grants> | undefined> {
-    const digest = digestOf(secret);
-    const key = await this.findByDigest(digest);
-    if (key === undefined) return undefined;
-    const secretEnds = digest === key.digest ? Infinity : (key.oldSecret?.until ?? 0);
-    return Date.now() < Math.min(secretEnds, key.until ?? Infinity) ? key : undefined;
-  }
+  readonly authenticate = batched(async (secrets: string[]) => {
+    const distinct = [...new Set(secrets)];
+    const digests = distinct.map(digestOf);
+    const stored = await this.redis.run(findKeys, this.redisKeys, [FORMAT, ...digests]);
+    const keys = new Map(
+      distinct.map((secret, i) => [secret, stored[i] ? this.opened(stored[i], digests[i]) : undefined]),
+    );
+    return secrets.map((secret) => keys.get(secret));
+  });
 
   /** The key with this id, unless it has ended. */
   async active(id: string): Promise<ApiKey<Grants> | undefined> {
@@ -109,6 +104,12 @@ export class KeyStore<Grants> {
 
   private swap(id: string, before: string, after: ApiKey<Grants> | undefined): Promise<0 | 1> {
     return this.redis.run(swapKey, this.redisKeys, [FORMAT, id, before, after ? JSON.stringify(after) : ""]);
+  }
+
+  private opened(json: string, digest: string | undefined): ApiKey<Grants> | undefined {
+    const key = this.parse(json);
+    const secretEnds = digest === key.digest ? Infinity : (key.oldSecret?.until ?? 0);
+    return Date.now() < Math.min(secretEnds, key.until ?? Infinity) ? key : undefined;
   }
 
   private parse(json: string): ApiKey<Grants> {

@@ -9,10 +9,21 @@ export function digestOf(secret: string): string {
   return hash("sha256", secret);
 }
 
-/** Tests a secret against a fixed list. It compares digests, so its timing says nothing about the secrets. */
+/** Tests a secret against a fixed list. Its time depends on the candidate's length alone. */
 export function secretMatcher(secrets: readonly string[]): (candidate: string) => boolean {
-  const digests = new Set(secrets.map(digestOf));
-  return (candidate) => digests.has(digestOf(candidate));
+  const known = secrets
+    .filter((secret) => secret !== "")
+    .map((secret) => Uint16Array.from(secret.split(""), (unit) => unit.charCodeAt(0)));
+  return (candidate) => {
+    let matches = 0;
+    for (const secret of known) {
+      let difference = secret.length ^ candidate.length;
+      for (let i = 0; i < candidate.length; i++)
+        difference |= candidate.charCodeAt(i) ^ (secret[i % secret.length] ?? 0);
+      matches |= Number(difference === 0);
+    }
+    return matches === 1;
+  };
 }
 
 export function bearerToken(authorization: string | undefined): string | undefined {

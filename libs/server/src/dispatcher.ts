@@ -2,9 +2,10 @@ import { messageOf } from "@hexad/errors";
 import { Exchange, type NodeRequest, type NodeResponse } from "@hexad/transcoder";
 import type { Logger } from "pino";
 import type { ServiceDefinition } from "./definition.ts";
+import { serveInLane, takesLane } from "./grpc-lane.ts";
 import type { InFlight } from "./in-flight.ts";
 import { OPENAPI_PATH, openApiReplier } from "./openapi.ts";
-import { Origin } from "./origin.ts";
+import { hostOf, Origin } from "./origin.ts";
 import { RestMount } from "./rest-mount.ts";
 import { rpcProtocol, type RpcRouter, serveRpc } from "./rpc-router.ts";
 import { type Site, Visit } from "./visit.ts";
@@ -38,9 +39,11 @@ export function createDispatcher({ rpcs, owners, inFlight, log }: Parts) {
   async function dispatch(exchange: Exchange): Promise<void> {
     const rpc = rpcs.find(exchange);
     if (rpc) {
-      const visit = new Visit(exchange, rpc.endpoint.site, rpcProtocol(exchange), log);
+      const visit = inFlight.track(new Visit(exchange, rpc.endpoint.site, rpcProtocol(exchange), log));
       visit.method = rpc.endpoint.method;
-      await serveRpc(rpc, inFlight.track(visit));
+      // Connect builds a URL from the host.
+      if (hostOf(exchange) === undefined) exchange.send({ status: 400, headers: {} });
+      else await (takesLane(rpc.endpoint, exchange) ? serveInLane : serveRpc)(rpc, visit);
     } else if (exchange.path === OPENAPI_PATH && ["GET", "HEAD"].includes(exchange.method)) {
       inFlight.track(new Visit(exchange, SERVER, "rest", log));
       exchange.send(openApiReply());

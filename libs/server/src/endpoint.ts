@@ -1,7 +1,8 @@
-import { create, type DescMethod, getOption, type Message } from "@bufbuild/protobuf";
+import { type DescMethod, getOption, type Message } from "@bufbuild/protobuf";
 import { bearerToken } from "@hexad/auth";
 import { access, Audience } from "@hexad/contracts/hexad/api/v1/access_pb";
 import type { RateLimiter } from "@hexad/rate-limit";
+import { makerOf } from "@hexad/transcoder";
 import type { AuthFailures } from "./auth-failures.ts";
 import type { Caller, RunningService } from "./definition.ts";
 import { adminTokenRequired } from "./errors.ts";
@@ -91,10 +92,14 @@ async function admission(name: string, rule: AccessRule, policies: Policies): Pr
 }
 
 function invocation({ methodKind, output }: DescMethod, handler: Handler): Endpoint["invoke"] {
+  const make = makerOf(output);
   if (methodKind === "unary" || methodKind === "client_streaming") {
-    return async (input, visit) => create(output, (await handler(input, visit)) as Message);
+    return async (input, visit) => {
+      const result = handler(input, visit);
+      return make((result instanceof Promise ? await result : result) as Message);
+    };
   }
   return async function* (input, visit) {
-    for await (const message of handler(input, visit) as AsyncIterable<Message>) yield create(output, message);
+    for await (const message of handler(input, visit) as AsyncIterable<Message>) yield make(message);
   };
 }

@@ -22,7 +22,9 @@ interface Stall {
  * sweep costs less than a timer each.
  */
 export class InFlight {
-  private readonly visits = new Map<Visit, Stall | undefined>();
+  /** In no order. Each knows its place, so that it leaves without a search. */
+  private readonly visits: Visit[] = [];
+  private readonly stalls = new WeakMap<Visit, Stall>();
   private readonly sweeper = setInterval(() => this.sweep(), SWEEP_INTERVAL_MS).unref();
   private draining = false;
 
@@ -33,28 +35,30 @@ export class InFlight {
   ) {}
 
   track(visit: Visit): Visit {
-    const { request, response } = visit.exchange;
-    this.visits.set(visit, undefined);
+    const { request } = visit.exchange;
+    visit.place = this.visits.push(visit) - 1;
     if (this.draining) closeAfter(visit);
-    response.on("close", () => {
-      this.visits.delete(visit);
+    visit.exchange.onClose = () => {
+      visit.exchange.onClose = undefined;
+      const last = this.visits.pop() ?? visit;
+      if (last !== visit) this.visits[(last.place = visit.place)] = last;
       visit.givePlaceBack();
       this.onEnd(visit);
       if (request.httpVersionMajor === 1 && !request.complete) this.limitLeftover(request as IncomingMessage);
-    });
+    };
     return visit;
   }
 
   /** From now on, each HTTP/1.1 answer ends its connection. */
   stopKeepingAlive(): void {
     this.draining = true;
-    for (const visit of this.visits.keys()) closeAfter(visit);
+    for (const visit of [...this.visits]) closeAfter(visit);
   }
 
   /** Waits for the requests in progress to end, but not past the limit. */
   async drain(limitMs: number): Promise<void> {
     const giveUpAt = performance.now() + limitMs;
-    while (this.visits.size > 0 && performance.now() < giveUpAt) await sleep(10);
+    while (this.visits.length > 0 && performance.now() < giveUpAt) await sleep(10);
     clearInterval(this.sweeper);
   }
 
@@ -70,7 +74,7 @@ export class InFlight {
     const now = performance.now();
     const { isCritical } = this.memory;
     const waiting = new Map<Http2Session, number>();
-    for (const visit of this.visits.keys()) {
+    for (const visit of [...this.visits]) {
       const { exchange } = visit;
       endIfAnswered(exchange.request);
       const session = visit.waits && "stream" in exchange.request ? exchange.request.stream.session : undefined;
@@ -102,14 +106,14 @@ export class InFlight {
     const { request, response } = visit.exchange;
     const output = "stream" in request ? request.stream : (response as ServerResponse);
     if (!output.writableEnded && !output.writableNeedDrain) {
-      this.visits.set(visit, undefined);
+      this.stalls.delete(visit);
       return undefined;
     }
     const { bytesWritten } = request.socket;
-    const known = this.visits.get(visit);
+    const known = this.stalls.get(visit);
     const stall =
       known && (output.writableEnded || known.bytesWritten === bytesWritten) ? known : { since: now, bytesWritten };
-    this.visits.set(visit, stall);
+    this.stalls.set(visit, stall);
     return stall.since;
   }
 }

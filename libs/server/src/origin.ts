@@ -84,8 +84,13 @@ export function hostOf({ headers }: Exchange): string | undefined {
   return wellFormed(headers[":authority"] ?? headers.host);
 }
 
+/** Nearly every request has the host of the one before. */
+let lastGoodHost: string | undefined;
+
 function wellFormed(host: unknown): string | undefined {
-  return typeof host === "string" && HOST.test(host) && URL.canParse(`https://${host}`) ? host : undefined;
+  if (typeof host !== "string") return undefined;
+  if (host === lastGoodHost) return host;
+  return HOST.test(host) && URL.canParse(`https://${host}`) ? (lastGoodHost = host) : undefined;
 }
 
 function family(address: string): "ipv4" | "ipv6" {

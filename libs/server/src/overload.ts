@@ -65,9 +65,7 @@ export class Overload {
     visit.release = () => {
       this.working--;
       this.promisedBytes -= bytes;
-      const answered = visit.failure
-        ? 0
-        : counted(visit.answerBytes || visit.exchange.response.getHeader("content-length"));
+      const answered = visit.failure ? 0 : counted(visit.answerBytes || visit.exchange.sentBytes);
       if (answered > 0) habits.answerBytes += (answered - habits.answerBytes) / ANSWERS_AVERAGED;
     };
   }

@@ -11,6 +11,7 @@ interface Labels {
 
 interface Series {
   labels: Labels;
+  members: string;
   counts: number[];
   sum: number;
 }
@@ -19,11 +20,13 @@ interface Series {
 export class RequestMetrics {
   private readonly seriesByRpc = new Map<string, Series[]>();
 
-  observe(labels: Labels, seconds: number): void {
+  /** Returns the labels as the members of a JSON object, for the log. */
+  observe(labels: Labels, seconds: number): string {
     const series = this.series(labels);
     const bucket = BOUNDS.findIndex((bound) => seconds <= bound);
     series.counts[bucket] = (series.counts[bucket] ?? 0) + 1;
     series.sum += seconds;
+    return series.members;
   }
 
   render(): string {
@@ -50,7 +53,12 @@ export class RequestMetrics {
         labels.status === wanted.status && labels.protocol === wanted.protocol && labels.service === wanted.service,
     );
     if (found) return found;
-    const series = { labels: wanted, counts: BOUNDS.map(() => 0), sum: 0 };
+    const series = {
+      labels: wanted,
+      members: JSON.stringify(wanted).slice(1, -1),
+      counts: BOUNDS.map(() => 0),
+      sum: 0,
+    };
     this.seriesByRpc.set(wanted.rpc, [...known, series]);
     return series;
   }

@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import type { DescMethodStreaming, Message } from "@bufbuild/protobuf";
 import { configureTextEncoding, getTextEncoding } from "@bufbuild/protobuf/wire";
 import {
@@ -18,14 +19,16 @@ import type { UniversalHandler } from "@connectrpc/connect/protocol";
 import type { Exchange } from "@hexad/transcoder";
 import type { Endpoint } from "./endpoint.ts";
 import { unreadableMessage } from "./errors.ts";
-import { hostOf } from "./origin.ts";
 import type { Protocol, Visit } from "./visit.ts";
 import { checkHeaderSize } from "./wire-rules.ts";
 
+export const MAX_MESSAGE_BYTES = 4 << 20;
+/** A longer timer would fire at once. */
+export const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+
 const CONNECT_OPTIONS = {
-  readMaxBytes: 4 << 20,
-  // A longer timer would fire at once.
-  maxTimeoutMs: 2 ** 31 - 1,
+  readMaxBytes: MAX_MESSAGE_BYTES,
+  maxTimeoutMs: MAX_TIMEOUT_MS,
   acceptCompression: [compressionGzip, compressionBrotli],
   // A misspelt field would otherwise read as an empty one, which can mean "clear it".
   jsonOptions: { ignoreUnknownFields: false },
@@ -35,7 +38,7 @@ const visitKey = createContextKey<Visit | undefined>(undefined);
 
 type Input = Message | AsyncIterable<Message>;
 
-interface RpcRoute {
+export interface RpcRoute {
   endpoint: Endpoint;
   handler: UniversalHandler;
 }
@@ -58,23 +61,25 @@ export class RpcRouter {
   }
 }
 
-export async function serveRpc({ endpoint, handler }: RpcRoute, visit: Visit): Promise<void> {
-  const { exchange } = visit;
-  // Connect builds a URL from the host.
-  if (hostOf(exchange) === undefined) {
-    exchange.send({ status: 400, headers: {} });
-    return;
+export async function serveRpc(route: RpcRoute, visit: Visit): Promise<void> {
+  try {
+    checkHeaderSize(visit.exchange);
+    await route.endpoint.admit(visit);
+  } catch (error) {
+    visit.refusal = visit.fail(error);
   }
+  await answerWithConnect(route, visit);
+}
+
+/** For a call that the policies have seen. `body` is given if it has been read already. */
+export async function answerWithConnect({ endpoint, handler }: RpcRoute, visit: Visit, body?: Buffer): Promise<void> {
+  const { exchange, refusal } = visit;
   const values = createContextValues().set(visitKey, visit);
   const request = universalRequestFromNodeRequest(exchange.request, exchange.response, undefined, values);
-  try {
-    checkHeaderSize(exchange);
-    await endpoint.admit(visit);
-  } catch (error) {
-    // Connect decodes a unary body before it calls anything of ours. This one fails at once, in the caller's protocol.
-    const refusal = (visit.refusal = visit.fail(error));
-    request.body = { [Symbol.asyncIterator]: () => ({ next: () => Promise.reject(refusal) }) };
-  }
+  // Connect decodes a unary body before it calls anything of ours. This one fails at once, in the caller's protocol.
+  if (refusal) request.body = { [Symbol.asyncIterator]: () => ({ next: () => Promise.reject(refusal) }) };
+  else if (body) request.body = Readable.from([body]);
+  exchange.setOwnHeaders();
   const answer = await handler(request);
   if (answer.body && endpoint.method.methodKind === "unary") answer.body = measured(answer.body, visit);
   // The handler's own failures are in the answer, so this fails only if the client has gone.

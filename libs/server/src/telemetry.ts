@@ -33,6 +33,7 @@ export class Telemetry {
   private readonly output: { write(text: string): unknown };
   private readonly logsRequests: boolean;
   private accessLines = "";
+  private readonly last = { time: 0, timeText: "0", id: "", keyMember: ',"key":""' };
 
   constructor(level: string, output?: { write(text: string): unknown }) {
     this.output = output ?? destination({ fd: 1, sync: false, maxLength: MAX_UNWRITTEN_LOG_BYTES });
@@ -47,16 +48,16 @@ export class Telemetry {
     const rpc = visit.method?.name ?? "";
     const status = statusOf(visit);
     const ms = performance.now() - visit.startedAt;
-    this.requests.observe({ service, rpc, protocol, status }, ms / 1000);
+    const labels = this.requests.observe({ service, rpc, protocol, status }, ms / 1000);
     const fault = failure && SERVER_FAULTS.has(failure.code) ? (reasonOf(failure) ?? "INTERNAL") : undefined;
     if (fault !== undefined) this.errors.inc({ service, reason: fault });
     const traceId = this.traces?.record(visit, status, fault !== undefined);
     if (!this.logsRequests) return;
     if (this.accessLines === "") setTimeout(() => this.flush(), ACCESS_LOG_FLUSH_MS).unref();
-    const key = caller ? `,"key":${JSON.stringify(caller.id)}` : "";
+    const key = caller ? this.keyMember(caller.id) : "";
     const reason = fault === undefined ? "" : `,"reason":"${fault}"`;
     const trace = traceId === undefined ? "" : `,"traceId":"${traceId}"`;
-    this.accessLines += `{"level":"info","time":${Date.now()},"service":"${service}","rpc":"${rpc}","protocol":"${protocol}","status":"${status}","ms":${ms.toFixed(2)}${key}${reason},"requestId":"${visit.id}"${trace},"msg":"request"}\n`;
+    this.accessLines += `{"level":"info","time":${this.timeText()},${labels},"ms":${twoPlaces(ms)}${key}${reason},"requestId":"${visit.id}"${trace},"msg":"request"}\n`;
   }
 
   flush(): void {
@@ -67,6 +68,25 @@ export class Telemetry {
   async metrics(): Promise<string> {
     return `${await this.registry.metrics()}${this.requests.render()}`;
   }
+
+  /** Numbers are slow to write, and many requests end in one millisecond. */
+  private timeText(): string {
+    const now = Date.now();
+    if (now !== this.last.time) Object.assign(this.last, { time: now, timeText: String(now) });
+    return this.last.timeText;
+  }
+
+  private keyMember(id: string): string {
+    if (id !== this.last.id) Object.assign(this.last, { id, keyMember: `,"key":${JSON.stringify(id)}` });
+    return this.last.keyMember;
+  }
+}
+
+/** As toFixed(2), in a third of the time. */
+function twoPlaces(value: number): string {
+  const hundredths = Math.round(value * 100);
+  const fraction = hundredths % 100;
+  return `${(hundredths - fraction) / 100}.${fraction < 10 ? "0" : ""}${fraction}`;
 }
 
 /** The HTTP status for REST, and the code's name for RPCs. */

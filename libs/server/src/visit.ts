@@ -38,9 +38,11 @@ export class Visit implements Call {
   failure?: ConnectError;
   /** Gives back the call's place among those that are being worked on. */
   release?: () => void;
+  /** Its index among the requests in progress. */
+  place = -1;
   /** Whether the handler has said that it only waits. */
   waits = false;
-  /** The size of an RPC's answer so far. REST has its Content-Length. */
+  /** The size of an RPC's answer so far. REST has the exchange's `sentBytes`. */
   answerBytes = 0;
   /** Why the policies turned an RPC away. */
   refusal?: ConnectError;
@@ -57,7 +59,7 @@ export class Visit implements Call {
   ) {
     const given = exchange.headers["x-request-id"];
     this.id = typeof given === "string" && REQUEST_ID.test(given) ? given : `${PROCESS_ID}-${++visits}`;
-    exchange.response.setHeader("x-request-id", this.id);
+    exchange.requestId = this.id;
   }
 
   get headers(): IncomingHttpHeaders {

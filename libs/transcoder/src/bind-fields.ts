@@ -157,6 +157,11 @@ export class FieldBinder {
 function assign(request: ReflectMessage, { parents, field, parser }: Target, name: string, text: string): void {
   let value = parser.parse(text);
   if (value === undefined) throw invalidArgument(name, `must be ${parser.expected}`);
+  // Most fields are these, and the parser has done all that reflection would check.
+  if (parents.length === 0 && !field.oneof && (field.fieldKind === "scalar" || field.fieldKind === "enum")) {
+    (request.message as unknown as Record<string, unknown>)[field.localName] = value;
+    return;
+  }
   // A dialect's parser returns a plain message.
   if (field.message && !isReflectMessage(value)) value = reflect(field.message, value as never);
 

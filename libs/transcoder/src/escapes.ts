@@ -7,9 +7,13 @@ const MAX_PARAMETERS = 1000;
 const UTF8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 const NEEDS_DECODING = /[%\x80-\xff]/;
 
+export function needsDecoding(raw: string): boolean {
+  return NEEDS_DECODING.test(raw);
+}
+
 /** Decodes percent escapes once. Node gives unescaped bytes as Latin-1, so those are read as UTF-8 too. */
 export function unescape(raw: string, where: "path" | "query" | "form", parameter?: string): string {
-  if (!NEEDS_DECODING.test(raw)) return raw;
+  if (!needsDecoding(raw)) return raw;
   try {
     return decodeURIComponent(UTF8.decode(Buffer.from(raw, "latin1")));
   } catch {

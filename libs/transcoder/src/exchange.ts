@@ -17,10 +17,17 @@ export class Exchange implements RestRequest {
   readonly query: string;
   readonly headers: IncomingHttpHeaders;
   parameters: readonly Parameter[] = [];
+  /** Sent back as X-Request-Id. */
+  requestId: string | undefined;
+  /** The length of the body that `send` sent. */
+  sentBytes = 0;
+  /** Called once the answer has gone out, or the client has left. */
+  onClose: (() => void) | undefined;
 
   /** Made on demand: most calls never look at it, and it is costly on Node 20. */
   private controller?: AbortController;
   private abortReason?: ConnectError;
+  private abortListeners?: ((reason: ConnectError) => void)[];
   private closed = false;
 
   constructor(
@@ -38,6 +45,7 @@ export class Exchange implements RestRequest {
     response.on("close", () => {
       this.closed = true;
       if (!response.writableEnded) this.abort(clientGone());
+      this.onClose?.();
     });
   }
 
@@ -57,16 +65,19 @@ export class Exchange implements RestRequest {
   abort(reason: ConnectError): void {
     this.abortReason ??= reason;
     this.controller?.abort(reason);
+    for (const listener of this.abortListeners?.splice(0) ?? []) listener(this.abortReason);
   }
 
   /** Settles as `work` does, or rejects as soon as the exchange is aborted. */
   untilAborted<T>(work: Promise<T>): Promise<T> {
-    const { signal } = this;
     return new Promise((resolve, reject) => {
-      const onAbort = () => reject(signal.reason as Error);
-      if (signal.aborted) onAbort();
-      else signal.addEventListener("abort", onAbort, { once: true });
-      work.finally(() => signal.removeEventListener("abort", onAbort)).then(resolve, reject);
+      const listeners = (this.abortListeners ??= []);
+      if (this.abortReason) reject(this.abortReason);
+      else listeners.push(reject);
+      // A stream waits in this way for every message.
+      const forget = () => listeners.includes(reject) && listeners.splice(listeners.indexOf(reject), 1);
+      work.then(resolve, reject);
+      work.then(forget, forget);
     });
   }
 
@@ -78,14 +89,21 @@ export class Exchange implements RestRequest {
       return;
     }
     const bodiless = status === 204 || status === 304;
-    if (!bodiless) headers["content-length"] = String(Buffer.byteLength(body));
+    if (!bodiless) headers["content-length"] = String((this.sentBytes = Buffer.byteLength(body)));
     this.writeHead(status, headers);
     if (bodiless || this.method === "HEAD") this.response.end();
     else this.response.end(body);
   }
 
   writeHead(status: number, headers: Record<string, string>): void {
+    // Not by setHeader, after which Node takes a slower way with every header.
+    if (this.requestId !== undefined) headers["x-request-id"] = this.requestId;
     this.response.writeHead(status, headers);
+  }
+
+  /** For an answer that someone else writes. */
+  setOwnHeaders(): void {
+    if (this.requestId !== undefined) this.response.setHeader("x-request-id", this.requestId);
   }
 
   /** Resolves when the client can take more. */

@@ -12,5 +12,6 @@ export { clientTooSlow, deadlineExceeded } from "./errors.ts";
 export { Exchange, type NodeRequest, type NodeResponse } from "./exchange.ts";
 export { JsonEncoder } from "./json-encoder.ts";
 export { type JsonSchema, type JsonStyle, messageStyle, type ValueFormat } from "./json-style.ts";
+export { makerOf } from "./message-maker.ts";
 export type { ApiDescription } from "./openapi.ts";
 export { type RestCall, Transcoder } from "./transcoder.ts";

@@ -17,6 +17,9 @@ export type Encode<Value> = (value: Value) => string;
 
 type Fields = Record<string, unknown>;
 
+/** Writes `"name":value`, after a comma unless it is the first, or nothing. */
+type Member = (message: Message, first: boolean) => string;
+
 /** Compiles a style into functions that write JSON text, so that a request pays for no look-ups. */
 export class JsonEncoder {
   private readonly compiled = new Map<DescMessage, Encode<Message>>();
@@ -33,11 +36,11 @@ export class JsonEncoder {
       const options = { registry: this.registry, enumAsInteger: this.style.enumsAsNumbers ?? false };
       return (message) => toJsonString(desc, message, options);
     }
-    const members: Encode<Message>[] = [];
+    const members: Member[] = [];
     const encode: Encode<Message> = (message) => {
       let text = "";
-      for (const member of members) text += member(message);
-      return `{${text.slice(1)}}`;
+      for (const member of members) text += member(message, text === "");
+      return `{${text}}`;
     };
     // Before its fields, which may lead back to it.
     this.compiled.set(desc, encode);
@@ -54,28 +57,37 @@ export class JsonEncoder {
     return (message) => (hasPresence(field) && !isFieldSet(message, field) ? absent : encode(read(message, field)));
   }
 
-  /** Writes `,"name":value`, or nothing. */
-  private member(field: DescField): Encode<Message> {
-    const label = `,${JSON.stringify(wireName(field, this.style))}:`;
+  private member(field: DescField): Member {
+    const label = `${JSON.stringify(wireName(field, this.style))}:`;
+    const laterLabel = `,${label}`;
     const encode = this.value(field);
+    const isSet = presenceTest(field);
     if (fieldStyle(field, this.style).inline) {
       if (field.fieldKind !== "message") throw new Error(`${field.name} is no message, so it cannot be inline`);
-      return (message) => {
-        const members = isFieldSet(message, field) ? encode(read(message, field)).slice(1, -1) : "";
-        return members && `,${members}`;
+      return (message, first) => {
+        const members = isSet(message) ? encode(read(message, field)).slice(1, -1) : "";
+        return first || members === "" ? members : `,${members}`;
       };
     }
     const always = isAlwaysWritten(field, this.style);
-    if (always && !hasPresence(field)) return (message) => label + encode(read(message, field));
-    const unset = always ? `${label}null` : "";
-    return (message) => (isFieldSet(message, field) ? label + encode(read(message, field)) : unset);
+    const writesDefault = always && !hasPresence(field);
+    return (message, first) => {
+      if (writesDefault || isSet(message)) return (first ? label : laterLabel) + encode(read(message, field));
+      return always ? `${first ? label : laterLabel}null` : "";
+    };
   }
 
   private value(field: DescField): Encode<unknown> {
     const { format } = fieldStyle(field, this.style);
     if (format) return (value) => format.encode(value as never);
     const element = this.element(field);
-    if (field.fieldKind === "list") return (list) => `[${(list as unknown[]).map(element).join(",")}]`;
+    if (field.fieldKind === "list") {
+      return (list) => {
+        let text = "";
+        for (const item of list as unknown[]) text += text === "" ? element(item) : `,${element(item)}`;
+        return `[${text}]`;
+      };
+    }
     if (field.fieldKind !== "map") return element;
     return (map) => {
       const entries = Object.entries(map as Fields).map(([key, value]) => `${JSON.stringify(key)}:${element(value)}`);
@@ -111,4 +123,12 @@ export class JsonEncoder {
 function read(message: Message, field: DescField): unknown {
   const fields = message as unknown as Fields;
   return field.oneof ? (fields[field.oneof.localName] as Fields).value : fields[field.localName];
+}
+
+/** isFieldSet, without its look-ups for the commonest kinds. */
+function presenceTest(field: DescField): (message: Message) => boolean {
+  if (field.fieldKind === "list") return (message) => (read(message, field) as unknown[]).length > 0;
+  const isText = field.fieldKind === "scalar" && field.scalar === ScalarType.STRING;
+  if (isText && !hasPresence(field)) return (message) => read(message, field) !== "";
+  return (message) => isFieldSet(message, field);
 }

@@ -6,6 +6,7 @@ import { FieldBinder } from "./bind-fields.ts";
 import type { CorsPolicy, Dialect, MethodDialect, RestReply, RestRequest } from "./dialect.ts";
 import { type Encode, JsonEncoder } from "./json-encoder.ts";
 import type { JsonStyle } from "./json-style.ts";
+import { type Maker, makerOf } from "./message-maker.ts";
 import { jsonReply } from "./replies.ts";
 import type { Rule } from "./rules.ts";
 
@@ -23,6 +24,7 @@ export class Route {
   readonly own: MethodDialect | undefined;
   readonly fields: FieldBinder;
 
+  private readonly makeInput: Maker;
   private readonly bindBody: BindBody | undefined;
   private readonly encodeUsual: Encode<Message>;
   private readonly encodeVariants: Encode<Message>[];
@@ -41,6 +43,7 @@ export class Route {
       return responseBody ? encoder.field(responseBody) : encoder.message(method.output);
     };
     this.own = own;
+    this.makeInput = makerOf(method.input);
     this.cors = own?.cors ?? dialect.cors;
     this.fields = new FieldBinder(rule, dialect, own);
     this.bindBody = bodyBinder(rule, dialect, own, this.fields);
@@ -53,7 +56,7 @@ export class Route {
 
   /** Later sources win: headers, body, query, path. */
   bind(request: RestRequest, pathValues: string[], body: Buffer | undefined): Message {
-    const input = reflect(this.rule.method.input);
+    const input = reflect(this.rule.method.input, this.makeInput());
     this.fields.bindHeaders(input, request.headers);
     if (body) this.bindBody?.(input, body, request.headers["content-type"]);
     this.fields.bindParameters(input, request.parameters, "query");

@@ -1,4 +1,4 @@
-import { unescape, unescapeKeepingSlashes } from "./escapes.ts";
+import { needsDecoding, unescape, unescapeKeepingSlashes } from "./escapes.ts";
 import type { Segment, Template } from "./template.ts";
 
 export interface RoutingRules {
@@ -16,6 +16,16 @@ export type Match<T> = { route: T; values: string[] } | { route?: undefined; all
 interface Entry<T> {
   route: T;
   template: Template;
+}
+
+/** One request on its way down the tree. */
+interface Search {
+  method: string;
+  verb: string;
+  length: number;
+  segment(index: number): string;
+  /** The methods of the routes that it has met and could not take. */
+  allowed: string[];
 }
 
 class Node<T> {
@@ -48,9 +58,9 @@ export class Router<T> {
     const trimmed = this.rules.ignoreTrailingSlash && rawPath.endsWith("/");
     const path = rawPath.slice(1, trimmed ? -1 : undefined);
     // A colon is data unless a route has both this path and this verb.
-    const colon = path.lastIndexOf(":");
+    const colon = path.includes(":") ? path.lastIndexOf(":") : -1;
     const verb = colon < 0 ? "" : this.fold(path.slice(colon + 1));
-    if (this.verbs.has(verb)) {
+    if (verb !== "" && this.verbs.has(verb)) {
       const match = this.matchVerb(method, path.slice(0, colon), verb);
       if (!("allowed" in match) || match.allowed.length > 0) return match;
     }
@@ -58,38 +68,41 @@ export class Router<T> {
   }
 
   private matchVerb(method: string, path: string, verb: string): Match<T> {
-    const raw = path.split("/");
-    const segments = raw.map((segment) => unescape(segment, "path"));
-    const allowed: string[] = [];
-
-    const arrive = (node: Node<T> | undefined): Entry<T> | undefined => {
-      const byMethod = node?.entries.get(verb);
-      if (byMethod === undefined) return undefined;
-      const entry = byMethod.get(method) ?? (method === "HEAD" ? byMethod.get("GET") : undefined) ?? byMethod.get("*");
-      if (entry === undefined) allowed.push(...byMethod.keys());
-      return entry;
-    };
-    const descend = (node: Node<T> | undefined, depth: number): Entry<T> | undefined => {
-      if (node === undefined) return undefined;
-      const segment = segments[depth];
-      if (segment === undefined) return arrive(node) ?? arrive(node.wildcards["**"]);
-      return (
-        descend(node.literals.get(this.fold(segment)), depth + 1) ??
-        (segment === "" ? undefined : descend(node.wildcards["*"], depth + 1)) ??
-        arrive(node.wildcards["**"])
-      );
+    const starts = segmentStarts(path);
+    const rawOf = (start: number, end: number) => path.slice(starts[start], (starts[end] ?? path.length + 1) - 1);
+    const decoded = needsDecoding(path) ? starts.map((_, i) => unescape(rawOf(i, i + 1), "path")) : undefined;
+    const search: Search = {
+      method,
+      verb,
+      allowed: [],
+      length: starts.length,
+      segment: (i: number) => decoded?.[i] ?? rawOf(i, i + 1),
     };
 
-    const entry = descend(this.root, 0);
+    const entry = this.descend(this.root, 0, search);
     if (entry === undefined) {
+      const { allowed } = search;
       return { allowed: [...new Set(allowed.includes("GET") ? [...allowed, "HEAD"] : allowed)].sort() };
     }
-    const values = entry.template.variables.map(({ start, end }) =>
-      end - start === 1 || this.rules.decodeSlashes
-        ? segments.slice(start, end).join("/")
-        : unescapeKeepingSlashes(raw.slice(start, end).join("/")),
-    );
+    const values = entry.template.variables.map(({ start, end }) => {
+      if (start >= starts.length) return "";
+      if (decoded === undefined) return rawOf(start, end);
+      return end - start === 1 || this.rules.decodeSlashes
+        ? decoded.slice(start, end).join("/")
+        : unescapeKeepingSlashes(rawOf(start, end));
+    });
     return { route: entry.route, values };
+  }
+
+  private descend(node: Node<T> | undefined, depth: number, search: Search): Entry<T> | undefined {
+    if (node === undefined) return undefined;
+    if (depth === search.length) return arrive(node, search) ?? arrive(node.wildcards["**"], search);
+    const segment = search.segment(depth);
+    return (
+      (node.literals.size > 0 ? this.descend(node.literals.get(this.fold(segment)), depth + 1, search) : undefined) ??
+      (segment === "" ? undefined : this.descend(node.wildcards["*"], depth + 1, search)) ??
+      arrive(node.wildcards["**"], search)
+    );
   }
 
   private child(node: Node<T>, segment: Segment): Node<T> {
@@ -103,4 +116,19 @@ export class Router<T> {
   private fold(text: string): string {
     return this.rules.ignoreCase ? text.toLowerCase() : text;
   }
+}
+
+function arrive<T>(node: Node<T> | undefined, { method, verb, allowed }: Search): Entry<T> | undefined {
+  const byMethod = node?.entries.get(verb);
+  if (byMethod === undefined) return undefined;
+  const entry = byMethod.get(method) ?? (method === "HEAD" ? byMethod.get("GET") : undefined) ?? byMethod.get("*");
+  if (entry === undefined) allowed.push(...byMethod.keys());
+  return entry;
+}
+
+/** Cheaper than splitting, as most segments are only compared and most variables are one slice. */
+function segmentStarts(path: string): number[] {
+  const starts = [0];
+  for (let slash = path.indexOf("/"); slash >= 0; slash = path.indexOf("/", slash + 1)) starts.push(slash + 1);
+  return starts;
 }

@@ -80,7 +80,8 @@ export class Transcoder {
       const { method } = route.rule;
       deadline = startDeadline(exchange);
       this.readQuery(exchange);
-      await call.admit(method);
+      const admission = call.admit(method);
+      if (admission) await admission;
       const body =
         route.maxBodyBytes === undefined ? undefined : await readBody(exchange, route.maxBodyBytes, route.takesRawBody);
       const input = route.bind(exchange, match.values, body);

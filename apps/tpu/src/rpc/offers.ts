@@ -11,18 +11,23 @@ import { requireLocation } from "./reader.ts";
 type ListRequest = PageRequest & { parent: string };
 
 export function offerHandlers(catalog: Catalog) {
-  const typesIn = (parent: Parent) =>
-    catalog.offersIn(parent.location).map(({ type: { name, family, topology } }) => {
-      // The numbers are the same in every version.
-      const type: number = AcceleratorConfig_Type[family as keyof typeof AcceleratorConfig_Type];
-      return {
-        name: nameIn(parent, "acceleratorTypes", name),
-        type: name,
-        acceleratorConfigs: family ? [{ type, topology }] : [],
-      };
-    });
-  const runtimesIn = (parent: Parent) =>
-    [...catalog.runtimes.keys()].map((version) => ({ name: nameIn(parent, "runtimeVersions", version), version }));
+  const typesIn = (parent: Parent, only?: string) =>
+    catalog
+      .offersIn(parent.location)
+      .filter(({ type }) => (only ?? type.name) === type.name)
+      .map(({ type: { name, family, topology } }) => {
+        // The numbers are the same in every version.
+        const type: number = AcceleratorConfig_Type[family as keyof typeof AcceleratorConfig_Type];
+        return {
+          name: nameIn(parent, "acceleratorTypes", name),
+          type: name,
+          acceleratorConfigs: family ? [{ type, topology }] : [],
+        };
+      });
+  const runtimesIn = (parent: Parent, only?: string) =>
+    [...catalog.runtimes.keys()]
+      .filter((version) => (only ?? version) === version)
+      .map((version) => ({ name: nameIn(parent, "runtimeVersions", version), version }));
 
   function list<Item extends { name: string }>(
     itemsIn: (parent: Parent) => Item[],
@@ -36,11 +41,13 @@ export function offerHandlers(catalog: Catalog) {
     return pageOf(all, request, parent);
   }
 
-  function get<Item extends { name: string }>(itemsIn: (parent: Parent) => Item[], collection: string) {
+  function get<Item extends { name: string }>(itemsIn: (parent: Parent, id: string) => Item[], collection: string) {
     return ({ name }: { name: string }, call: TpuCall) => {
-      const parent = ownName("name", name, collection, call);
-      requireLocation(catalog, parent);
-      return found(itemsIn(parent), name);
+      const wanted = ownName("name", name, collection, call);
+      requireLocation(catalog, wanted);
+      const [item] = itemsIn(wanted, wanted.id);
+      if (item === undefined) throw notFound(name);
+      return item;
     };
   }
 
