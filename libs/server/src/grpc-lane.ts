@@ -84,7 +84,8 @@ function decode({ method }: Endpoint, body: Buffer): Message | undefined {
   if (length < 0 || length > MAX_MESSAGE_BYTES || body[0] !== 0 || body.readUInt32BE(1) !== length) return undefined;
   try {
     // A copy: the fields of bytes would otherwise keep alive all that the connection read with this call.
-    return fromBinary(method.input, new Uint8Array(body.subarray(PREFIX_BYTES)));
+    const { buffer, byteOffset } = Buffer.from(body.subarray(PREFIX_BYTES));
+    return fromBinary(method.input, new Uint8Array(buffer, byteOffset, length));
   } catch {
     return undefined;
   }

@@ -99,6 +99,8 @@ function keepLeadingByteOrderMarks(): void {
   const fatal = new TextDecoder("utf-8", { ignoreBOM: true, fatal: true });
   configureTextEncoding({
     ...getTextEncoding(),
+    // From Node's pool, where TextEncoder allocates for every string.
+    encodeUtf8: (text) => Buffer.from(text),
     decodeUtf8: (bytes, strict) => (strict ? fatal : lenient).decode(bytes),
   });
 }

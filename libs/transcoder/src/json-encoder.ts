@@ -112,12 +112,17 @@ export class JsonEncoder {
   }
 
   private scalar(type: ScalarType): Encode<unknown> {
-    if (type === ScalarType.STRING) return (value) => JSON.stringify(value);
+    if (type === ScalarType.STRING) return (value) => quoted(value as string);
     if (type === ScalarType.BYTES) return (value) => `"${Buffer.from(value as Uint8Array).toString("base64")}"`;
     if (is64Bit(type)) return this.style.bareInt64 ? String : (value) => `"${String(value)}"`;
     if (type !== ScalarType.DOUBLE && type !== ScalarType.FLOAT) return String;
     return (value) => (Number.isFinite(value) ? String(value) : `"${String(value)}"`);
   }
+}
+
+/** Most text needs no escape, and JSON.stringify takes long to find that out. */
+function quoted(text: string): string {
+  return /[^ !#-[\]-~]/.test(text) ? JSON.stringify(text) : `"${text}"`;
 }
 
 function read(message: Message, field: DescField): unknown {

@@ -61,7 +61,7 @@ export class CatalogStore {
 
   /** The catalogue as it is at some moment after the call. */
   readonly current = sharedRead(async () => {
-    const revision = (await this.redis.call((client) => client.hget(this.key("meta"), "revision"))) ?? "";
+    const revision = await this.revision();
     if (this.cached?.contents.revision === revision) return this.cached;
     return (this.cached = toCatalog(await this.run(readCatalog)));
   });
@@ -79,6 +79,17 @@ export class CatalogStore {
       catalog = after;
     }
     throw catalogChanging();
+  }
+
+  /**
+   * As `readWith`, in one round trip, for a `read` that sends all its commands before it returns. One server runs a
+   * connection's commands in order, so the revision can be asked for right behind them. A cluster's nodes do not.
+   */
+  async readAtOnce<T>(read: (catalog: Catalog) => Promise<T>): Promise<{ catalog: Catalog; result: T }> {
+    const catalog = this.cached;
+    if (catalog === undefined || this.redis.form === "cluster") return this.readWith(read);
+    const [result, revision] = await Promise.all([read(catalog), this.revision()]);
+    return revision === catalog.contents.revision ? { catalog, result } : this.readWith(read);
   }
 
   /** The published ones among these pastes. */
@@ -169,6 +180,10 @@ export class CatalogStore {
   private async dead(kind: string): Promise<string[]> {
     const members = (await this.run(deadIds)).filter((member) => member.startsWith(`${kind}:`));
     return members.map((member) => member.slice(kind.length + 1));
+  }
+
+  private async revision(): Promise<string> {
+    return (await this.redis.call((client) => client.hget(this.key("meta"), "revision"))) ?? "";
   }
 
   private async fenced<Reply>(lease: Lease, write: Script<Reply | null>, ...args: (string | number)[]): Promise<Reply> {

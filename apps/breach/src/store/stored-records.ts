@@ -1,5 +1,5 @@
 import type { Breach, Paste } from "@hexad/contracts/hexad/breach/v1/resources_pb";
-import type { Redis } from "@hexad/redis";
+import { batched, type Redis } from "@hexad/redis";
 import { accountDigest, splitAddress } from "../accounts.ts";
 import { domainNotIndexed, noAccounts } from "../errors.ts";
 import type { Exposure, Records } from "../search.ts";
@@ -13,10 +13,17 @@ export class StoredRecords implements Records {
     private readonly catalogs: CatalogStore,
   ) {}
 
+  /** The searches of one event-loop turn share their check of the catalogue. */
+  private readonly loadsOf = batched(async (accounts: string[]) => {
+    const { catalog, result } = await this.catalogs.readAtOnce((at) => {
+      const buckets = Buckets.accounts(this.redis, at);
+      return Promise.all(accounts.map((account) => buckets.get(account)));
+    });
+    return result.map((loads) => ({ catalog, loads }));
+  });
+
   async breachesOf(account: string): Promise<Breach[]> {
-    const { catalog, result: loads } = await this.catalogs.readWith((at) =>
-      Buckets.accounts(this.redis, at).get(account),
-    );
+    const { catalog, loads } = await this.loadsOf(account);
     if (!catalog.hasAccounts) throw noAccounts();
     return catalog.hasOptedOut(account) ? [] : catalog.breachesOf(loads);
   }
