@@ -2,6 +2,7 @@ import { messageOf } from "@hexad/errors";
 import { Exchange, type NodeRequest, type NodeResponse } from "@hexad/transcoder";
 import type { Logger } from "pino";
 import type { ServiceDefinition } from "./definition.ts";
+import { endOfTurn } from "./end-of-turn.ts";
 import { serveInLane, takesLane } from "./grpc-lane.ts";
 import type { InFlight } from "./in-flight.ts";
 import { OPENAPI_PATH, openApiReplier } from "./openapi.ts";
@@ -49,7 +50,9 @@ export function createDispatcher({ rpcs, owners, inFlight, log }: Parts) {
       exchange.send(openApiReply());
     } else {
       const mount = ownerOf(exchange);
-      await mount.handle(inFlight.track(new Visit(exchange, mount.site, "rest", log)));
+      const visit = inFlight.track(new Visit(exchange, mount.site, "rest", log));
+      await endOfTurn();
+      await mount.handle(visit);
     }
   }
 
