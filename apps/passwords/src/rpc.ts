@@ -1,28 +1,26 @@
-import { promisify } from "node:util";
-import { constants, gzip } from "node:zlib";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import { HashType, PasswordsService } from "@hexad/contracts/hexad/passwords/v1/passwords_pb";
 import { invalidArgument } from "@hexad/errors";
 import { implement, type Implementation } from "@hexad/server";
 import { prefixMalformed, prefixNotHex } from "./errors.ts";
-import { HASH_KINDS, type HashKind, PREFIX_DIGITS, prefixText, SHA1 } from "./hash-kinds.ts";
-import { paddingSuffixes, padText } from "./padding.ts";
+import { HASH_KINDS, type HashKind, PREFIX_DIGITS, prefixText, SHA1, suffixDigits } from "./hash-kinds.ts";
+import { padded } from "./padding.ts";
 import { describeManifest } from "./status.ts";
 import type { Corpus } from "./store/corpus.ts";
+import { gzipToScratch } from "./store/range-gzip-direct.ts";
+import { renderToScratch } from "./store/range-text-simd.ts";
 
 const MAX_BATCH = 32;
-
-/** Random hex has no repeats to find, so looking for them only costs time. */
-const GZIP_OPTIONS = { strategy: constants.Z_HUFFMAN_ONLY, chunkSize: 64 << 10 };
-const compress = promisify(gzip);
 
 export function passwordsRpcs(corpus: Corpus): Implementation {
   async function range(kind: HashKind, prefix: number, addPadding: boolean) {
     const { block } = await corpus.read(kind, prefix);
-    const padding = addPadding ? paddingSuffixes(kind, block.size) : [];
+    const records = addPadding ? padded(block.records()) : block.records();
+    const lines = records.size === 0 ? [] : renderToScratch(records).toString("latin1").split("\r\n");
+    const digits = suffixDigits(kind);
     return {
       prefix: prefixText(prefix),
-      entries: [...block.entries(), ...padding.map((suffix) => ({ suffix, count: 0n }))],
+      entries: lines.map((line) => ({ suffix: line.slice(0, digits), count: BigInt(line.slice(digits + 1)) })),
     };
   }
 
@@ -47,8 +45,9 @@ export function passwordsRpcs(corpus: Corpus): Implementation {
       // Weak, since it names the content in either encoding.
       const etag = addPadding ? "" : `W/"${block.fingerprint()}"`;
       if (etag !== "" && namesTag(ifNoneMatch, etag)) return { etag, importTime, notModified: true };
-      const text = addPadding ? padText(block.text(), paddingSuffixes(kind, block.size)) : block.text();
-      return { etag, importTime, gzip: gzipped, text: gzipped ? await compress(text, GZIP_OPTIONS) : text };
+      const records = addPadding ? padded(block.records()) : block.records();
+      const text = Buffer.from(gzipped ? gzipToScratch(records) : renderToScratch(records));
+      return { etag, importTime, gzip: gzipped, text };
     },
 
     async getStatus() {

@@ -9,8 +9,9 @@
 //   the larger counts, in order, as varints. They come last so that records keep a fixed stride
 import { crc32 } from "node:zlib";
 import { emptyBatch, type HashBatch } from "../hash-batch.ts";
-import { type HashKind, suffixDigits } from "../hash-kinds.ts";
-import { renderRange } from "./range-text.ts";
+import type { HashKind } from "../hash-kinds.ts";
+import type { RangeRecords } from "./range-text.ts";
+import { renderToScratch } from "./range-text-simd.ts";
 
 export const HEADER_BYTES = 16;
 export const MAX_INLINE_COUNT = 15;
@@ -50,10 +51,20 @@ export class Block {
     return this.bytes.toString("base64url", 0, HEADER_BYTES);
   }
 
+  records(): RangeRecords {
+    const { bytes, size } = this;
+    return {
+      body: bytes.subarray(HEADER_BYTES),
+      stride: recordBytes(this.kind),
+      size,
+      textLength: bytes.readUInt32LE(8),
+      textCrc: bytes.readUInt32LE(12),
+    };
+  }
+
   /** Lines of SUFFIX:COUNT, with CRLF between them. */
   text(): Buffer {
-    const body = this.bytes.subarray(HEADER_BYTES);
-    return renderRange(body, recordBytes(this.kind), this.size, this.bytes.readUInt32LE(8));
+    return Buffer.from(renderToScratch(this.records()));
   }
 
   /** Its entries as whole hashes again. */
@@ -74,11 +85,5 @@ export class Block {
       batch.counts[i] = count;
     }
     return batch;
-  }
-
-  entries(): { suffix: string; count: bigint }[] {
-    const digits = suffixDigits(this.kind);
-    const lines = this.size === 0 ? [] : this.text().toString("latin1").split("\r\n");
-    return lines.map((line) => ({ suffix: line.slice(0, digits), count: BigInt(line.slice(digits + 1)) }));
   }
 }

@@ -9,8 +9,20 @@ export const HEX_OF_PAIR = new Uint32Array(1 << 16).map((_, pair) => {
   return (digit(12) << 24) | (digit(8) << 16) | (digit(4) << 8) | digit(0);
 });
 
-/** Writes a block's records and varints as text. It makes no strings, which would be several times slower. */
-export function renderRange(body: Buffer, stride: number, entries: number, textLength: number): Buffer {
+/** A range as a block holds it (see block.ts). */
+export interface RangeRecords {
+  /** `size` records of `stride` bytes, and then the varints. */
+  body: Buffer;
+  stride: number;
+  size: number;
+  textLength: number;
+  textCrc: number;
+}
+
+export type TextSource = Omit<RangeRecords, "textCrc">;
+
+/** Lines of SUFFIX:COUNT, with CRLF between them. The plain way, for where range-text-simd.ts cannot run. */
+export function renderRange({ body, stride, size: entries, textLength }: TextSource): Buffer {
   // A record's count nibble is written as a digit too, where the LF before its line belongs, and then replaced.
   // So the text needs a spare byte at its start, and one at its end for the last CR.
   const text = Buffer.allocUnsafe(textLength + 2);
