@@ -1,11 +1,13 @@
 import { createWriteStream, readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { gunzipSync } from "node:zlib";
-import { type Hexad, LocalRedis, request, spawnHexad, startServe, TempDir } from "@hexad/testing";
+import { messageOf } from "@hexad/errors";
+import { Child, LocalRedis, request, selfSigned, spawnHexad, startServe, TempDir } from "@hexad/testing";
 import { prefixText, rangeMaker } from "./generated-hashes.ts";
-import { compareRates, runLoad } from "./load.ts";
+import { compareRates, runLoad, type Workload } from "./load.ts";
 import { peakMegabytes, reportPeakMemory } from "./memory.ts";
-import { type Peer, startNginx } from "./peers.ts";
+import { startNginx } from "./peers.ts";
 import { type Figure, rounded, step } from "./report.ts";
 
 const HASHES = 50_000_000;
@@ -18,6 +20,14 @@ const SAMPLE_RANGES = 1000;
 const FULL_RANGE_LINES = 1900;
 
 const GZIP = { "Accept-Encoding": "gzip" };
+const PADDED = { "Add-Padding": "true" };
+const CONNECTIONS = 32;
+
+/** One of the ways of serving that are compared with each other, not with a peer. */
+interface Variant extends Omit<Workload, "connections"> {
+  url: string;
+  before?: () => Promise<void>;
+}
 
 export async function benchPasswords(): Promise<Figure[]> {
   await using redis = await LocalRedis.start();
@@ -36,33 +46,65 @@ async function largeCorpus(redisUrl: string): Promise<Figure[]> {
   const { imported } = JSON.parse(await importer.output()) as { imported: { hashes: number }[] };
   const seconds = (performance.now() - startedAt) / 1000;
   if (imported[0]?.hashes !== HASHES) throw new Error("the import lost hashes");
-  const stored = readdirSync(files.join("data", "passwords")).map(
-    (name) => statSync(files.join("data", "passwords", name)).size,
-  );
+  const store = files.join("data", "passwords");
+  const stored = readdirSync(store).map((name) => join(store, name));
+
+  await using smallFiles = new TempDir();
+  await writeCorpus(smallFiles, PREFIXES, HASHES / 10);
+  const smallSettings = { HEXAD_DATA_DIR: smallFiles.join("data"), HEXAD_REDIS_URL: redisUrl };
+  await spawnHexad(["passwords", "import", smallFiles.join("hashes.txt")], smallSettings).output();
 
   await using hexad = await startServe(["passwords"], settings);
-  await using nginx = await startNginx(files);
-  await checkBodies(hexad, nginx, files, paths);
-  const rate = await compareRates(`range of ${Math.round(HASHES / PREFIXES)} lines`, hexad.url, nginx, {
-    paths,
-    connections: 32,
-  });
-  step("reading all over the corpus");
+  await using smaller = await startServe(["passwords"], smallSettings);
+  await checkBodies([hexad], files, paths);
+  step("reading all over the corpus, and one of a tenth its size");
   const everywhere = Array.from({ length: 200_000 }, (_, i) => `/range/${prefixText((i * 104_729) % PREFIXES)}`);
-  await runLoad(hexad.url, { paths: everywhere, connections: 32 }, 15);
+  const [warm = 0, small = 0] = await ratesOf(
+    [hexad, smaller].map(({ url }) => ({ url, paths: everywhere })),
+    2,
+  );
+  const cold = await coldFigure({ url: hexad.url, paths: everywhere }, stored, warm);
 
   return [
     {
       what: "disk per SHA-1 hash",
-      value: stored.reduce((a, b) => a + b) / HASHES,
+      value: stored.reduce((sum, path) => sum + statSync(path).size, 0) / HASHES,
       unit: "bytes",
       target: { atMost: 19 },
     },
     { what: "import rate", value: HASHES / seconds / 1e6, unit: "million hashes/s", detail: `${rounded(seconds)} s` },
     { what: "import, peak memory", value: peakMegabytes(await importer.finished), unit: "MB", target: MEMORY_TARGET },
     { what: "serving, peak memory", value: peakMegabytes(await hexad.child.stop()), unit: "MB", target: MEMORY_TARGET },
-    rate,
+    {
+      what: "cost of a lookup at ten times the hashes",
+      value: small / warm,
+      unit: "×",
+      target: { atMost: 1.5 },
+      detail: `${rounded(warm)}/s among ${rounded(HASHES)}; ${rounded(small)}/s among ${rounded(HASHES / 10)}`,
+    },
+    ...cold,
   ];
+}
+
+/**
+ * Before each run, GNU dd tells the kernel to drop the files from its page cache. A run asks for no range twice, and
+ * for too few to bring much of them back. Caches below the kernel, such as a hypervisor's, stay as they are.
+ */
+async function coldFigure(variant: Variant, paths: string[], warm: number): Promise<Figure[]> {
+  async function evict() {
+    for (const path of paths) await new Child("dd", [`if=${path}`, "iflag=nocache", "count=0"]).output();
+    const cached = await new Child("fincore", ["--noheadings", "--output=PAGES", ...paths]).output();
+    if (/[1-9]/.test(cached)) throw new Error("their file system keeps them in memory");
+  }
+  try {
+    await evict();
+  } catch (error) {
+    step(`no cold reads, since the packs cannot be dropped from the page cache: ${messageOf(error)}`);
+    return [];
+  }
+  step("reading it cold");
+  const [cold = 0] = await ratesOf([{ ...variant, before: evict }], 1);
+  return [shareOf(`range of ${Math.round(HASHES / PREFIXES)} lines, cold from disk`, cold, warm, "cached")];
 }
 
 async function fullRanges(redisUrl: string): Promise<Figure[]> {
@@ -71,13 +113,27 @@ async function fullRanges(redisUrl: string): Promise<Figure[]> {
   const settings = { HEXAD_DATA_DIR: files.join("data"), HEXAD_REDIS_URL: redisUrl, ...reportPeakMemory };
   await spawnHexad(["passwords", "import", files.join("hashes.txt"), "--partial"], settings).output();
 
-  await using hexad = await startServe(["passwords"], settings);
+  const { cert, key } = await selfSigned(files, "bench");
+  await using hexad = await startServe(["passwords"], { ...settings, HEXAD_TLS_CERT: cert, HEXAD_TLS_KEY: key });
   await using nginx = await startNginx(files);
-  await checkBodies(hexad, nginx, files, paths);
+  const url = hexad.info.httpUrl;
+  await checkBodies([{ url }, { url: hexad.url, ca: readFileSync(cert, "utf8") }, nginx], files, paths);
   const what = `range of ${rounded(FULL_RANGE_LINES)} lines`;
+  const plain = await compareRates(what, url, nginx, { paths, connections: CONNECTIONS });
+  const gzip = await compareRates(`${what}, gzip`, url, nginx, { paths, connections: CONNECTIONS, headers: GZIP });
+
+  step(`${what}, over TLS and padded`);
+  const variants = [{ url }, { url: hexad.url }, { url, headers: PADDED }, { url, headers: { ...PADDED, ...GZIP } }];
+  const [usual = 0, tls = 0, padded = 0, paddedGzip = 0] = await ratesOf(
+    variants.map((variant) => ({ ...variant, paths })),
+    1,
+  );
   return [
-    await compareRates(what, hexad.url, nginx, { paths, connections: 32 }),
-    await compareRates(`${what}, gzip`, hexad.url, nginx, { paths, connections: 32, headers: GZIP }),
+    { ...plain, target: { atLeast: 0.45 } },
+    { ...gzip, target: { atLeast: 5 } },
+    shareOf(`${what}, TLS`, tls, usual, "plain"),
+    shareOf(`${what}, padded`, padded, usual, "plain"),
+    shareOf(`${what}, padded, gzip`, paddedGzip, usual, "plain"),
     {
       what: "serving those, peak memory",
       value: peakMegabytes(await hexad.child.stop()),
@@ -85,6 +141,24 @@ async function fullRanges(redisUrl: string): Promise<Figure[]> {
       target: MEMORY_TARGET,
     },
   ];
+}
+
+/** The medians of three interleaved runs, after one that warms up. */
+async function ratesOf(variants: Variant[], seconds: number): Promise<number[]> {
+  const runs = variants.map((variant) => ({ ...variant, rates: [] as number[] }));
+  for (let round = 0; round <= 3; round++) {
+    for (const { url, paths, headers, before, rates } of runs) {
+      await before?.();
+      const { rate } = await runLoad(url, { paths, headers, connections: CONNECTIONS }, seconds);
+      if (round > 0) rates.push(rate);
+    }
+  }
+  return runs.map(({ rates }) => rates.sort((a, b) => a - b)[1] ?? 0);
+}
+
+function shareOf(what: string, rate: number, usual: number, usualName: string): Figure {
+  const detail = `${rounded(rate)}/s; ${usualName} ${rounded(usual)}/s`;
+  return { what, value: rate / usual, unit: `× ${usualName}`, detail };
 }
 
 /** Writes hashes.txt, and a sample of its ranges under www/. Returns the sample's paths. */
@@ -108,13 +182,13 @@ async function writeCorpus(files: TempDir, prefixes: number, hashes: number): Pr
   return paths;
 }
 
-async function checkBodies(hexad: Hexad, nginx: Peer, files: TempDir, paths: string[]): Promise<void> {
+async function checkBodies(servers: { url: string; ca?: string }[], files: TempDir, paths: string[]): Promise<void> {
   for (const path of paths) {
     const expected = readFileSync(files.join("www", path));
-    for (const url of [hexad.url, nginx.url]) {
+    for (const { url, ca } of servers) {
       const bodies = [
-        (await request(url, path)).bytes,
-        gunzipSync((await request(url, path, { headers: GZIP })).bytes),
+        (await request(url, path, { ca })).bytes,
+        gunzipSync((await request(url, path, { ca, headers: GZIP })).bytes),
       ];
       if (!bodies.every((body) => body.equals(expected))) throw new Error(`${url}${path} has the wrong body`);
     }

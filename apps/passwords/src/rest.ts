@@ -1,11 +1,15 @@
-import { timestampDate } from "@bufbuild/protobuf/wkt";
+import { type Timestamp, timestampDate } from "@bufbuild/protobuf/wkt";
 import {
   type GetRangeTextResponse,
   HashType,
   PasswordsService,
 } from "@hexad/contracts/hexad/passwords/v1/passwords_pb";
 import { type Dialect, methodDialect, type RestReply, textReply } from "@hexad/transcoder";
+import { reuseOnceSent } from "./answer-buffers.ts";
 import { prefixMalformed, wrongBasePath } from "./errors.ts";
+import { rememberingLast } from "./remembering-last.ts";
+
+const httpDate = rememberingLast((time: Timestamp) => timestampDate(time).toUTCString());
 
 /** Reads a parameter or header for which no text is an error. */
 function lenient<Value>(parse: (text: string) => Value) {
@@ -13,6 +17,7 @@ function lenient<Value>(parse: (text: string) => Value) {
 }
 
 export function passwordsDialect(maxAgeSeconds: number): Dialect {
+  const cacheControl = `public, max-age=${maxAgeSeconds}`;
   return {
     routing: { ignoreCase: true, ignoreTrailingSlash: true },
     parameters: { ignoreUnknown: true },
@@ -36,12 +41,15 @@ export function passwordsDialect(maxAgeSeconds: number): Dialect {
           },
           addPadding: { headers: ["add-padding"], parser: lenient((text) => text.toLowerCase() === "true") },
           ifNoneMatch: { headers: ["if-none-match"] },
-          gzip: { headers: ["accept-encoding"], parser: lenient(acceptsGzip) },
+          gzip: { headers: ["accept-encoding"], parser: lenient(rememberingLast(acceptsGzip)) },
         },
         render: {
           contentType: "text/plain",
           schema: { type: "string" },
-          reply: (range) => rangeReply(range, maxAgeSeconds),
+          reply(range, { request }) {
+            reuseOnceSent(range.text, request);
+            return rangeReply(range, cacheControl);
+          },
         },
       }),
     ],
@@ -50,14 +58,14 @@ export function passwordsDialect(maxAgeSeconds: number): Dialect {
 
 function rangeReply(
   { text, gzip, etag, notModified, importTime }: GetRangeTextResponse,
-  maxAgeSeconds: number,
+  cacheControl: string,
 ): RestReply {
   const headers: RestReply["headers"] = {
-    "cache-control": etag === "" ? "no-store" : `public, max-age=${maxAgeSeconds}`,
+    "cache-control": etag === "" ? "no-store" : cacheControl,
     vary: "Add-Padding, Accept-Encoding",
   };
   if (etag !== "") headers.etag = etag;
-  if (etag !== "" && importTime) headers["last-modified"] = timestampDate(importTime).toUTCString();
+  if (etag !== "" && importTime) headers["last-modified"] = httpDate(importTime);
   if (notModified) return { status: 304, headers };
   headers["content-type"] = "text/plain";
   if (gzip) headers["content-encoding"] = "gzip";

@@ -1,10 +1,18 @@
+import { create } from "@bufbuild/protobuf";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
-import { HashType, PasswordsService } from "@hexad/contracts/hexad/passwords/v1/passwords_pb";
+import {
+  type GetRangeTextResponse,
+  GetRangeTextResponseSchema,
+  HashType,
+  PasswordsService,
+} from "@hexad/contracts/hexad/passwords/v1/passwords_pb";
 import { invalidArgument } from "@hexad/errors";
 import { implement, type Implementation } from "@hexad/server";
+import { answerBuffers } from "./answer-buffers.ts";
 import { prefixMalformed, prefixNotHex } from "./errors.ts";
 import { HASH_KINDS, type HashKind, PREFIX_DIGITS, prefixText, SHA1, suffixDigits } from "./hash-kinds.ts";
 import { padded } from "./padding.ts";
+import { rememberingLast } from "./remembering-last.ts";
 import { describeManifest } from "./status.ts";
 import type { Corpus } from "./store/corpus.ts";
 import { gzipToScratch } from "./store/range-gzip-direct.ts";
@@ -13,15 +21,18 @@ import { renderToScratch } from "./store/range-text-simd.ts";
 const MAX_BATCH = 32;
 
 export function passwordsRpcs(corpus: Corpus): Implementation {
-  async function range(kind: HashKind, prefix: number, addPadding: boolean) {
-    const { block } = await corpus.read(kind, prefix);
-    const records = addPadding ? padded(block.records()) : block.records();
-    const lines = records.size === 0 ? [] : renderToScratch(records).toString("latin1").split("\r\n");
-    const digits = suffixDigits(kind);
-    return {
-      prefix: prefixText(prefix),
-      entries: lines.map((line) => ({ suffix: line.slice(0, digits), count: BigInt(line.slice(digits + 1)) })),
-    };
+  const timestampOf = rememberingLast(timestampFromMs);
+
+  function range(kind: HashKind, prefix: number, addPadding: boolean) {
+    return corpus.read(kind, prefix, (block) => {
+      const records = addPadding ? padded(block.records()) : block.records();
+      const lines = records.size === 0 ? [] : renderToScratch(records).toString("latin1").split("\r\n");
+      const digits = suffixDigits(kind);
+      return {
+        prefix: prefixText(prefix),
+        entries: lines.map((line) => ({ suffix: line.slice(0, digits), count: BigInt(line.slice(digits + 1)) })),
+      };
+    });
   }
 
   return implement(PasswordsService, {
@@ -38,16 +49,19 @@ export function passwordsRpcs(corpus: Corpus): Implementation {
       return { ranges: await Promise.all(prefixes.map(parsePrefix).map((prefix) => range(kind, prefix, addPadding))) };
     },
 
-    async getRangeText({ prefix, hashType, addPadding, ifNoneMatch, gzip: gzipped }) {
-      const kind = kindOf(hashType);
-      const { block, importedAt } = await corpus.read(kind, parsePrefix(prefix));
-      const importTime = timestampFromMs(importedAt);
-      // Weak, since it names the content in either encoding.
-      const etag = addPadding ? "" : `W/"${block.fingerprint()}"`;
-      if (etag !== "" && namesTag(ifNoneMatch, etag)) return { etag, importTime, notModified: true };
-      const records = addPadding ? padded(block.records()) : block.records();
-      const text = Buffer.from(gzipped ? gzipToScratch(records) : renderToScratch(records));
-      return { etag, importTime, gzip: gzipped, text };
+    getRangeText({ prefix, hashType, addPadding, ifNoneMatch, gzip }) {
+      return corpus.read(kindOf(hashType), parsePrefix(prefix), (block, importedAt): GetRangeTextResponse => {
+        const importTime = timestampOf(importedAt);
+        // Weak, since it names the content in either encoding.
+        const etag = addPadding ? "" : `W/"${block.fingerprint()}"`;
+        if (etag !== "" && ifNoneMatch !== "" && namesTag(ifNoneMatch, etag)) {
+          return create(GetRangeTextResponseSchema, { etag, importTime, notModified: true });
+        }
+        const records = addPadding ? padded(block.records()) : block.records();
+        const text = answerBuffers.copyOf(gzip ? gzipToScratch(records) : renderToScratch(records));
+        // A whole message, which the server need not build again.
+        return { $typeName: GetRangeTextResponseSchema.typeName, text, gzip, etag, notModified: false, importTime };
+      });
     },
 
     async getStatus() {

@@ -1,5 +1,9 @@
+import { once } from "node:events";
+import http2 from "node:http2";
+import { buffer } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
-import { request, startDev } from "@hexad/testing";
+import { PasswordsService } from "@hexad/contracts/hexad/passwords/v1/passwords_pb";
+import { request, rpcProtocols, startDev } from "@hexad/testing";
 import { shared } from "@hexad/testing/vitest";
 import { describe, expect, test } from "vitest";
 import { importRanges, rangeLines } from "./corpus.ts";
@@ -130,6 +134,17 @@ describe("padding", () => {
     expect((await get("/range/00000", { "add-padding": value })).text.includes(":0")).toBe(padded);
   });
 
+  test.each([
+    ["12345", []],
+    ["0C0C0", SHA1["0C0C0"]],
+    ["ABCDE?mode=ntlm", NTLM.ABCDE],
+  ])("of %s can be compressed", async (path, real) => {
+    const { bytes } = await get(`/range/${path}`, { "add-padding": "true", "accept-encoding": "gzip" });
+    const lines = gunzipSync(bytes).toString().split("\r\n");
+    expect(lines.filter((line) => !line.endsWith(":0"))).toEqual(real);
+    expect(lines.length).toBeGreaterThanOrEqual(800);
+  });
+
   test("is never cached, and never answered with 304", async () => {
     const { status, headers } = await get("/range/00000", { "add-padding": "true", "if-none-match": "*" });
     expect([status, headers["cache-control"], headers.etag]).toEqual([200, "no-store", undefined]);
@@ -161,6 +176,34 @@ describe("caching and compression", () => {
   test.each(["br", "identity", "gzip;q=0, *"])("Accept-Encoding: %s gives plain text", async (offer) => {
     const { headers, text } = await get("/range/0A0A0", { "accept-encoding": offer });
     expect([headers["content-encoding"], text]).toEqual([undefined, SHA1["0A0A0"].join("\r\n")]);
+  });
+});
+
+describe("while other ranges are served", () => {
+  const mine = SHA1["0C0C0"].join("\r\n");
+
+  async function serveOthers() {
+    const answers = await Promise.all(Array.from({ length: 40 }, () => get("/range/0B0B0")));
+    expect(answers.filter(({ text }) => text !== SHA1["0B0B0"].join("\r\n"))).toEqual([]);
+  }
+
+  test("an HTTP/2 stream that is held back by its window gets its own", async () => {
+    const { ca, url } = await server();
+    const session = http2.connect(url, { ca, settings: { initialWindowSize: 1000 } });
+    await once(session, "localSettings");
+    const streams = Array.from({ length: 5 }, () => session.request({ ":path": "/range/0C0C0", "user-agent": "a" }));
+    await Promise.all(streams.map((stream) => once(stream, "response")));
+    await serveOthers();
+    const bodies = await Promise.all(streams.map((stream) => buffer(stream)));
+    session.close();
+    expect(bodies.map((body) => body.toString() === mine)).toEqual(Array(5).fill(true));
+  });
+
+  test.each(rpcProtocols)("so does an RPC over %s", async (protocol) => {
+    const client = (await server()).client(PasswordsService, protocol);
+    const calls = Array.from({ length: 20 }, () => client.getRangeText({ prefix: "0C0C0" }));
+    const [answers] = await Promise.all([Promise.all(calls), serveOthers()]);
+    expect(answers.map(({ text }) => Buffer.from(text).toString() === mine)).toEqual(Array(20).fill(true));
   });
 });
 

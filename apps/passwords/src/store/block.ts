@@ -41,6 +41,10 @@ export class Block {
     return new Block(kind, bytes);
   }
 
+  copy(): Block {
+    return new Block(this.kind, Buffer.from(this.bytes));
+  }
+
   /** How many entries it has. */
   get size(): number {
     return this.bytes.readUInt32LE(4);

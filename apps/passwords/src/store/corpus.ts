@@ -40,20 +40,17 @@ export class Corpus {
     return corpus;
   }
 
-  async read(kind: HashKind, prefix: number): Promise<{ block: Block; importedAt: number }> {
+  /** The block is lent to `use`, whose result must not point into it. */
+  read<Result>(kind: HashKind, prefix: number, use: (block: Block, importedAt: number) => Result): Promise<Result> {
     const served = this.served.get(kind.name);
-    if (served === undefined) throw corpusMissing(kind);
+    if (served === undefined) return Promise.reject(corpusMissing(kind));
     const banned = this.served.get(bannedRole(kind));
     const importedAt = Math.max(served.entry.importedAt, banned?.entry.importedAt ?? 0);
     if (banned === undefined || banned.reader?.has(prefix) === false) {
-      return { block: await this.readBlock(served, kind, prefix), importedAt };
+      return this.lend(served, kind, prefix, (block) => use(block, importedAt));
     }
-    const blocks = await Promise.all([served, banned].map((pack) => this.readBlock(pack, kind, prefix)));
-    const merged = sortedTogether(
-      kind,
-      blocks.map((block) => block.hashes(prefix)),
-    );
-    return { block: encodeRange(merged).block, importedAt };
+    const reads = [served, banned].map((pack) => this.lend(pack, kind, prefix, (block) => block.hashes(prefix)));
+    return Promise.all(reads).then((batches) => use(encodeRange(sortedTogether(kind, batches)).block, importedAt));
   }
 
   /** Moves to the newest generation. If its manifest cannot be read, the present one stays. */
@@ -69,14 +66,17 @@ export class Corpus {
     for (const { reader } of this.served.values()) await reader?.close();
   }
 
-  private async readBlock({ entry, reader }: Served, kind: HashKind, prefix: number): Promise<Block> {
-    if (reader === undefined) throw corpusUnreadable(kind);
-    try {
-      return await reader.read(prefix);
-    } catch (error) {
+  private lend<Result>(
+    { entry, reader }: Served,
+    kind: HashKind,
+    prefix: number,
+    use: (block: Block) => Result,
+  ): Promise<Result> {
+    if (reader === undefined) return Promise.reject(corpusUnreadable(kind));
+    return reader.lend(prefix, use).catch((error: unknown) => {
       this.reportPack(entry, error);
       throw corpusUnreadable(kind);
-    }
+    });
   }
 
   private schedule(): void {

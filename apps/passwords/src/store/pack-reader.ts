@@ -1,12 +1,20 @@
+import { read } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { type HashKind, PREFIX_COUNT } from "../hash-kinds.ts";
 import { Block } from "./block.ts";
+import { BufferPool } from "./buffer-pool.ts";
 import { encodeFooter, FOOTER_BYTES, INDEX_ENTRY_BYTES, indexBytes } from "./pack-layout.ts";
 
 const SCAN_BYTES = 1 << 20;
 
+const readBuffers = new BufferPool();
+
 /** An open pack. It keeps 8 MB of offsets in memory, so that a range costs one positioned read. */
 export class PackReader {
+  private reading = 0;
+  private closing: Promise<void> | undefined;
+  private onIdle: (() => void) | undefined;
+
   private constructor(
     private readonly kind: HashKind,
     private readonly file: FileHandle,
@@ -44,16 +52,40 @@ export class PackReader {
     }
   }
 
-  async read(prefix: number): Promise<Block> {
-    const start = this.offsets[prefix] ?? 0;
-    const length = (this.offsets[prefix + 1] ?? 0) - start;
-    if (length === 0) return Block.empty(this.kind);
-    return Block.decode(this.kind, prefix, await readExactly(this.file, start, length));
+  read(prefix: number): Promise<Block> {
+    return this.lend(prefix, (block) => block.copy());
   }
 
-  /** Waits for the reads that have started. */
+  /** The block's bytes are overwritten once `use` has returned, so its result must not point into them. */
+  lend<Result>(prefix: number, use: (block: Block) => Result): Promise<Result> {
+    return new Promise((resolve, reject: (error: Error) => void) => {
+      const start = this.offsets[prefix] ?? 0;
+      const length = (this.offsets[prefix + 1] ?? 0) - start;
+      if (length === 0) return resolve(use(Block.empty(this.kind)));
+      if (this.closing) throw new Error("it is closed");
+      const bytes = readBuffers.take(length);
+      // By descriptor and callback, which costs less than the handle's own read.
+      read(this.file.fd, bytes, 0, length, start, (error, bytesRead) => {
+        if (--this.reading === 0) this.onIdle?.();
+        try {
+          if (error) throw error;
+          if (bytesRead !== length) throw new Error("it is cut off");
+          resolve(use(Block.decode(this.kind, prefix, bytes)));
+        } catch (failure) {
+          reject(failure as Error);
+        }
+        readBuffers.giveBack(bytes);
+      });
+      this.reading++;
+    });
+  }
+
+  /** Waits for the reads that have started, since the next file to be opened may get the same descriptor. */
   close(): Promise<void> {
-    return this.file.close();
+    return (this.closing ??= new Promise<void>((resolve) => {
+      if (this.reading === 0) resolve();
+      else this.onIdle = resolve;
+    }).then(() => this.file.close()));
   }
 
   [Symbol.asyncDispose](): Promise<void> {
