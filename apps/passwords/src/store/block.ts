@@ -7,9 +7,9 @@
 //   a record per entry, sorted: the hash from its third byte on. The first nibble, which the prefix already gives,
 //     holds a count of 1 to 15, or 0 for a larger one
 //   the larger counts, in order, as varints. They come last so that records keep a fixed stride
-import { crc32 } from "node:zlib";
 import { emptyBatch, type HashBatch } from "../hash-batch.ts";
 import type { HashKind } from "../hash-kinds.ts";
+import { fastCrc32 } from "./crc32-simd.ts";
 import type { RangeRecords } from "./range-text.ts";
 import { renderToScratch } from "./range-text-simd.ts";
 
@@ -35,7 +35,7 @@ export class Block {
 
   /** Throws unless the bytes are what was written for this prefix. */
   static decode(kind: HashKind, prefix: number, bytes: Buffer): Block {
-    if (bytes.length < HEADER_BYTES || bytes.readUInt32LE(0) !== crc32(bytes.subarray(4), prefix)) {
+    if (bytes.length < HEADER_BYTES || bytes.readUInt32LE(0) !== fastCrc32(bytes.subarray(4), prefix)) {
       throw new Error("a range fails its checksum");
     }
     return new Block(kind, bytes);

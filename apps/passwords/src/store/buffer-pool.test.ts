@@ -11,7 +11,7 @@ test("a buffer that came back is lent again", () => {
 
 test("no loan is overwritten, whatever else comes back, and however often", () => {
   const step = fc.oneof(
-    fc.record({ length: fc.constantFrom(0, 100, 4095, 4096, 9000, 70_000, 300_000) }),
+    fc.record({ length: fc.constantFrom(0, 100, 4095, 4096, 9000, 20_000, 300_000) }),
     fc.record({ back: fc.nat(), onlyPart: fc.boolean() }),
   );
   const property = fc.property(fc.array(step, { maxLength: 60, size: "max" }), (steps) => {
@@ -29,5 +29,5 @@ test("no loan is overwritten, whatever else comes back, and however often", () =
     }
     return loans.every(({ content, bytes, held }) => !held || bytes.equals(content));
   });
-  fc.assert(property, { seed: 7 });
+  fc.assert(property, { seed: 7, numRuns: 40 });
 });

@@ -61,7 +61,10 @@ export class PackReader {
     return new Promise((resolve, reject: (error: Error) => void) => {
       const start = this.offsets[prefix] ?? 0;
       const length = (this.offsets[prefix + 1] ?? 0) - start;
-      if (length === 0) return resolve(use(Block.empty(this.kind)));
+      if (length === 0) {
+        resolve(use(Block.empty(this.kind)));
+        return;
+      }
       if (this.closing) throw new Error("it is closed");
       const bytes = readBuffers.take(length);
       // By descriptor and callback, which costs less than the handle's own read.

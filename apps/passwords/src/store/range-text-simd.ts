@@ -1,5 +1,6 @@
 // The text of range-text.ts, made 32 digits at a time by WebAssembly's vector instructions.
 import { renderRange, type TextSource } from "./range-text.ts";
+import { advance, programsByStride, readVarint, RECORDS_AT } from "./record-program.ts";
 import {
   type Code,
   doWhile,
@@ -9,38 +10,31 @@ import {
   i32,
   i64,
   ifElse,
-  PAGE_BYTES,
   type Program,
   v128,
-  type Variable,
 } from "./wasm-assembler.ts";
 
-// The memory holds four tables, then the records, then the text.
+// Where the tables are.
 const HEX_DIGITS_AT = 0;
 const LOW_NIBBLES_AT = 16;
 /** For each count that fits a nibble, 8 bytes: ":COUNT\r", and its length in the last one. */
 const ENDINGS_AT = 32;
 /** For each byte, its two digits. */
 const HEX_OF_BYTE_AT = ENDINGS_AT + 16 * 8;
-const RECORDS_AT = 1024;
 
 const VECTOR_BYTES = 16;
-/** Stores are wider than what they have to write, and so run past the end of the text. */
-const SLACK_BYTES = 64;
 
 const ascii = (character: string) => i32.const(character.charCodeAt(0));
-const advance = (pointer: Variable, by: Code) => pointer.set(i32.add(pointer.get, by));
 const ONE = i32.const(1);
 const TEN = i64.const(10);
 
-/** run(recordsEnd, at) writes "\nSUFFIX:COUNT\r" for each of one or more records, and returns where that ends. */
+/** Writes "\nSUFFIX:COUNT\r" for each record. */
 function assemble(stride: number): Program | undefined {
   const builder = new FunctionBuilder();
   const [recordsEnd, at] = [builder.parameter(), builder.parameter()];
-  const [record, varint, byte] = [builder.local("i32"), builder.local("i32"), builder.local("i32")];
+  const [record, varint] = [builder.local("i32"), builder.local("i32")];
   const [ending, digitAt] = [builder.local("i32"), builder.local("i32")];
-  const [count, shift, power] = [builder.local("i64"), builder.local("i64"), builder.local("i64")];
-  const tens = builder.local("i64");
+  const [count, power, tens] = [builder.local("i64"), builder.local("i64"), builder.local("i64")];
   const [hexDigits, lowNibbles] = [builder.local("v128"), builder.local("v128")];
   const [bytes, high, low] = [builder.local("v128"), builder.local("v128"), builder.local("v128")];
 
@@ -68,20 +62,6 @@ function assemble(stride: number): Program | undefined {
   const writeInlineCount = [
     i64.store(at.get, 0, i64.load(ending.get, ENDINGS_AT)),
     advance(at, i32.load8_u(ending.get, ENDINGS_AT + 7)),
-  ];
-
-  const readVarint = [
-    count.set(i64.const(0)),
-    shift.set(i64.const(0)),
-    doWhile(
-      [
-        byte.set(i32.load8_u(varint.get, 0)),
-        advance(varint, ONE),
-        count.set(i64.or(count.get, i64.shl(i64.extend_i32_u(i32.and(byte.get, i32.const(127))), shift.get))),
-        shift.set(i64.add(shift.get, i64.const(7))),
-      ],
-      i32.and(byte.get, i32.const(128)),
-    ),
   ];
 
   // Moves to the last digit's place, and writes backwards from there.
@@ -112,7 +92,7 @@ function assemble(stride: number): Program | undefined {
       [
         writeSuffix,
         ending.set(i32.shl(i32.shr_u(i32.load8_u(record.get, 0), i32.const(4)), i32.const(3))),
-        ifElse(ending.get, writeInlineCount, [readVarint, writeCount]),
+        ifElse(ending.get, writeInlineCount, [readVarint(builder, varint, count), writeCount]),
         advance(record, i32.const(stride)),
       ],
       i32.lt_u(record.get, recordsEnd.get),
@@ -121,50 +101,25 @@ function assemble(stride: number): Program | undefined {
   ]);
 }
 
-class SimdRenderer {
-  private memory: Buffer;
-
-  constructor(private readonly program: Program) {
-    this.memory = Buffer.from(program.memory.buffer);
-    this.memory.write("0123456789ABCDEF", HEX_DIGITS_AT);
-    this.memory.fill(0x0f, LOW_NIBBLES_AT, LOW_NIBBLES_AT + VECTOR_BYTES);
-    for (let count = 1; count < 16; count++) {
-      this.memory[ENDINGS_AT + 8 * count + 7] = this.memory.write(`:${count}\r`, ENDINGS_AT + 8 * count);
-    }
-    const everyByte = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
-    this.memory.write(everyByte.toString("hex").toUpperCase(), HEX_OF_BYTE_AT);
+function writeTables(memory: Buffer): void {
+  memory.write("0123456789ABCDEF", HEX_DIGITS_AT);
+  memory.fill(0x0f, LOW_NIBBLES_AT, LOW_NIBBLES_AT + VECTOR_BYTES);
+  for (let count = 1; count < 16; count++) {
+    memory[ENDINGS_AT + 8 * count + 7] = memory.write(`:${count}\r`, ENDINGS_AT + 8 * count);
   }
-
-  render({ body, stride, size, textLength }: TextSource): Buffer {
-    const start = RECORDS_AT + body.length;
-    this.reserve(start + textLength + SLACK_BYTES);
-    this.memory.set(body, RECORDS_AT);
-    const end = this.program.run(RECORDS_AT + size * stride, start);
-    // What lies past the end is left from another range.
-    if (end - start !== textLength + 2) throw new Error("a range's text does not have its stored length");
-    // Less the LF before the first line, and the CR after the last.
-    return this.memory.subarray(start + 1, end - 1);
-  }
-
-  private reserve(bytes: number): void {
-    if (bytes <= this.memory.length) return;
-    this.program.memory.grow(Math.ceil((bytes - this.memory.length) / PAGE_BYTES));
-    this.memory = Buffer.from(this.program.memory.buffer);
-  }
+  const everyByte = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
+  memory.write(everyByte.toString("hex").toUpperCase(), HEX_OF_BYTE_AT);
 }
 
-const renderers = new Map<number, SimdRenderer | undefined>();
-
-export function simdRenderer(stride: number): SimdRenderer | undefined {
-  if (!renderers.has(stride)) {
-    const program = assemble(stride);
-    renderers.set(stride, program && new SimdRenderer(program));
-  }
-  return renderers.get(stride);
-}
+export const textProgram = programsByStride(assemble, writeTables);
 
 /** The next call overwrites the result. */
 export function renderToScratch(range: TextSource): Buffer {
-  const renderer = simdRenderer(range.stride);
-  return renderer && range.size > 0 ? renderer.render(range) : renderRange(range);
+  const program = textProgram(range.stride);
+  if (program === undefined || range.size === 0) return renderRange(range);
+  const start = program.load(range);
+  const end = program.run(range, start);
+  if (end - start !== range.textLength + 2) throw new Error("a range's text does not have its stored length");
+  // Less the LF before the first line, and the CR after the last.
+  return program.memory.subarray(start + 1, end - 1);
 }

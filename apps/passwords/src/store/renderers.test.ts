@@ -9,7 +9,7 @@ import { encodeRange, MAX_RANGE_ENTRIES } from "./block-encoder.ts";
 import { gzipText } from "./range-gzip.ts";
 import { gzipToScratch } from "./range-gzip-direct.ts";
 import { renderRange } from "./range-text.ts";
-import { renderToScratch, simdRenderer } from "./range-text-simd.ts";
+import { renderToScratch, textProgram } from "./range-text-simd.ts";
 
 const SEED = 20_240_229;
 
@@ -57,7 +57,7 @@ describe.each(HASH_KINDS)("$title", (kind) => {
   }
 
   test("the SIMD renderer is the one in use", () => {
-    expect(simdRenderer(recordBytes(kind))).toBeDefined();
+    expect(textProgram(recordBytes(kind))).toBeDefined();
   });
 
   test("the fast renderers give the plain ones' bytes", () => {
@@ -100,7 +100,7 @@ describe.each(HASH_KINDS)("$title", (kind) => {
     expect(gzipToScratch(records).length).toBeLessThan(1.05 * gzipSync(text).length);
   });
 
-  test("a stored length that is wrong is an error, never bytes left from another range", () => {
+  test("a stored length that is wrong is an error", () => {
     const { records } = rangeOf(randomSuffixes(3), () => 1);
     expect(() => renderToScratch({ ...records, textLength: records.textLength + 40 })).toThrow("stored length");
   });

@@ -66,6 +66,8 @@ export const i32 = {
 export const i64 = {
   const: constant(0x42),
   load: load(0x29),
+  load8_u: load(0x31),
+  load32_u: load(0x35),
   store: store(0x37),
   ne: binary(0x52),
   le_u: binary(0x58),
@@ -73,12 +75,19 @@ export const i64 = {
   sub: binary(0x7d),
   mul: binary(0x7e),
   div_u: binary(0x80),
+  and: binary(0x83),
   or: binary(0x84),
   shl: binary(0x86),
+  shr_u: binary(0x88),
   extend_i32_u: unary(0xad),
 };
 
-export const v128 = { load: load(simd(0x00)), store: store(simd(0x0b)), and: binary(simd(0x4e)) };
+export const v128 = {
+  load: load(simd(0x00)),
+  store: store(simd(0x0b)),
+  and: binary(simd(0x4e)),
+  xor: binary(simd(0x51)),
+};
 
 export const i8x16 = {
   /** Lanes 0 to 15 are the left operand's, and 16 to 31 the right one's. */
