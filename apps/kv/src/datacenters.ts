@@ -4,6 +4,7 @@ import type { Settings } from "./settings.ts";
 import type { Confirm } from "./store/durability.ts";
 import { EntryReader } from "./store/entry-reader.ts";
 import { EntryWriter } from "./store/entry-writer.ts";
+import { KeyCache } from "./store/key-cache.ts";
 import { SessionStore } from "./store/session-store.ts";
 import { Snapshots } from "./store/snapshots.ts";
 import { Waiters } from "./waiters.ts";
@@ -12,6 +13,7 @@ import { Waiters } from "./waiters.ts";
 export interface Datacenter {
   name: string;
   reader: EntryReader;
+  keys: KeyCache;
   writer: EntryWriter;
   snapshots: Snapshots;
   sessions: SessionStore;
@@ -28,6 +30,7 @@ export class Datacenters {
       return {
         name,
         reader,
+        keys: new KeyCache(reader),
         writer: new EntryWriter(redis, name, confirm, settings.maxDeleteKeys),
         snapshots: new Snapshots(reader, settings),
         sessions: new SessionStore(redis, name, confirm),

@@ -3,6 +3,7 @@ import type { Rights } from "./acl/rights.ts";
 import { byBytes, foldName } from "./keys.ts";
 import { type Range, spansScopes } from "./store/entry-reader.ts";
 import { splitMember } from "./store/layout.ts";
+import type { RowList } from "./store/row-list.ts";
 import type { LiveRow, Row } from "./store/rows.ts";
 
 const LISTINGS_PER_SNAPSHOT = 8;
@@ -15,8 +16,11 @@ export interface Listing {
 }
 
 export function readable<Item extends Row>(rows: Item[], range: Range, rights: Rights): Item[] {
-  if (!spansScopes(range) && rights.allowsTree("read", range.scope, range.prefix)) return rows;
-  return rows.filter((row) => isReadable(row, rights));
+  return seesAll(range, rights) ? rows : rows.filter((row) => isReadable(row, rights));
+}
+
+export function seesAll(range: Range, rights: Rights): boolean {
+  return !spansScopes(range) && rights.allowsTree("read", range.scope, range.prefix);
 }
 
 export function isReadable({ member }: Row, rights: Rights): boolean {
@@ -25,12 +29,12 @@ export function isReadable({ member }: Row, rights: Rights): boolean {
 }
 
 /** Callers with the same rights get the same arrays while a range is unchanged, and so share its rendered body too. */
-const listings = new WeakMap<LiveRow[], Map<string, Listing>>();
+const listings = new WeakMap<RowList, Map<string, Listing>>();
 
-export function listingOf(rows: LiveRow[], range: Range, rights: Rights, separator: string): Listing {
+export function listingOf(rows: RowList, range: Range, rights: Rights, separator: string): Listing {
   const known = listings.get(rows) ?? new Map<string, Listing>();
   const id = rights.id + separator;
-  const listing = known.get(id) ?? list(rows, range, rights, separator);
+  const listing = known.get(id) ?? list(rows.all, range, rights, separator);
   if (known.size < LISTINGS_PER_SNAPSHOT) listings.set(rows, known.set(id, listing));
   return listing;
 }

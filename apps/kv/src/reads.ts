@@ -6,14 +6,16 @@ import type { Rights } from "./acl/rights.ts";
 import type { Datacenter, Datacenters } from "./datacenters.ts";
 import { conflictingFlags } from "./errors.ts";
 import { checkKey, checkPrefix, checkText } from "./keys.ts";
-import { type Listing, listingOf } from "./listing.ts";
+import { type Listing, listingOf, seesAll } from "./listing.ts";
 import { readPage } from "./pages.ts";
 import { resolveScope } from "./scope.ts";
 import { spansScopes } from "./store/entry-reader.ts";
 import { memberOf } from "./store/layout.ts";
+import { RowList } from "./store/row-list.ts";
 import { emptyIndex, type Head } from "./store/rows.ts";
 import { indexOf } from "./store/snapshots.ts";
 import type { WaitingRoom } from "./waiting-room.ts";
+import { WholeListing } from "./whole-listing.ts";
 
 /** Each read is authorised after it ran, against the ACL epoch that it saw: a revoked token gets nothing newer. */
 export class Reads {
@@ -44,7 +46,7 @@ export class Reads {
     const scope = resolveScope(asked, call.caller.home);
     const member = memberOf(scope, key);
     const read = async () => {
-      const { head, row } = await datacenter.reader.key(member);
+      const { head, row } = await datacenter.keys.read(member);
       (await this.rightsAt(head, datacenter, call)).require("read", "key", scope, key);
       return { index: row.index || emptyIndex(head), entry: row.entry };
     };
@@ -80,13 +82,14 @@ export class Reads {
       if (hides(rightsIn(call.caller, datacenter))) {
         const { head, rows } = await datacenter.reader.entries({ ...range, withValues: false }, start, undefined, 1);
         const rights = await rightsAt(head);
-        if (hides(rights)) return { index: emptyIndex(head), rows, rights };
+        if (hides(rights)) return { index: emptyIndex(head), rows: RowList.of(rows), rights };
       }
       const snapshot = await datacenter.snapshots.take(range);
       return { index: indexOf(snapshot), rows: snapshot.rows, rights: await rightsAt(snapshot.head) };
     };
     const target = { member: start, tree: true };
     const { index, rows, rights } = await this.room.read({ datacenter, target, blocking, call, read });
+    if (withValues && seesAll(range, rights)) return new WholeListing(rows, range.scope, BigInt(index));
     return response(listingOf(rows, range, rights, separator), index, call);
   }
 

@@ -91,13 +91,13 @@ export class Waiters implements ChangeListener {
     this.all.delete(waiter);
   }
 
-  changed(index: number, members: string[]): void {
+  changed(index: number, members: string[]): boolean {
     const previous = this.position;
     this.position = index;
-    if (this.all.size === 0) return;
+    if (this.all.size === 0) return false;
     // A group is woken once, however many of its keys changed.
-    const groups = new Set<Set<Waiter> | undefined>();
-    const add = (group: Set<Waiter> | undefined) => void groups.add(group);
+    const groups = new Set<Set<Waiter>>();
+    const add = (group: Set<Waiter> | undefined) => void (group && groups.add(group));
     for (const member of members) {
       add(this.onKeys.get(member));
       if (this.onTrees.size === 0 || member === SESSIONS_MEMBER) continue;
@@ -105,7 +105,8 @@ export class Waiters implements ChangeListener {
       this.onTrees.forPrefixesOf(member, add);
       this.onTrees.forPrefixesOf(memberOf({ partition, namespace: EVERY_NAMESPACE }, key), add);
     }
-    for (const group of groups) group?.forEach((waiter) => waiter.wake(previous));
+    for (const group of groups) group.forEach((waiter) => waiter.wake(previous));
+    return groups.size > 0;
   }
 
   restarted(position: number): void {

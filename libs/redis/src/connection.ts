@@ -1,5 +1,5 @@
 import { messageOf } from "@hexad/errors";
-import type { Redis as Client, RedisCommander } from "ioredis";
+import { type Redis as Client, Command, type RedisCommander } from "ioredis";
 import { linkToCluster } from "./cluster-link.ts";
 import { isReply, translateFailure } from "./errors.ts";
 import { CONNECT_LIMIT_MS, explainFailure, type Link, linkToPrimary } from "./link.ts";
@@ -117,6 +117,18 @@ export class Redis {
     return this.evaluate("callBuffer", script, keys, args);
   }
 
+  /**
+   * As `runForBytes`, for a script that already holds the work of a whole turn. It does not wait for other commands to
+   * share its round trip, and so may overtake them.
+   */
+  runBatch<Reply>(script: Script<Reply>, keys: string[], args: Argument[]): Promise<Reply> {
+    const command = new Command("evalsha", [script.sha, keys.length, ...keys, ...args]);
+    this.link.client.sendCommand(command);
+    return (command.promise as Promise<Reply>).catch((error: unknown) =>
+      isUnknownScript(error) ? this.runForBytes(script, keys, args) : rethrow(error),
+    );
+  }
+
   /** A second connection to the same keys, for commands that block. None may block for as long as 3 seconds. */
   another(): Promise<Redis> {
     return Redis.connect({ ...this.options, onChange: undefined });
@@ -128,7 +140,7 @@ export class Redis {
     try {
       return (await this.link.client[send]("evalsha", [script.sha, keys.length, ...values])) as Reply;
     } catch (error) {
-      if (!isReply(error) || !error.message.startsWith("NOSCRIPT")) rethrow(error);
+      if (!isUnknownScript(error)) rethrow(error);
       return (await this.call((client) => client[send]("eval", [script.source, keys.length, ...values]))) as Reply;
     }
   }
@@ -160,6 +172,10 @@ function hangUpOnSilence(link: Link, limitMs: number): NodeJS.Timeout {
     connection.stream.destroy(new Error(`no answer for ${limitMs} ms`));
   }
   return setInterval(() => link.connections().forEach(check), limitMs / SILENCE_CHECKS).unref();
+}
+
+function isUnknownScript(error: unknown): boolean {
+  return isReply(error) && error.message.startsWith("NOSCRIPT");
 }
 
 function rethrow(error: unknown): never {

@@ -1,6 +1,5 @@
 import {
   type Entry,
-  EntrySchema,
   OperationErrorSchema,
   OperationResultSchema,
   type ReadRequest,
@@ -11,7 +10,10 @@ import {
   Verb,
 } from "@hexad/contracts/hexad/kv/v1/kv_pb";
 import { JsonEncoder, type RestReply, type RestRequest } from "@hexad/transcoder";
+import { WholeListing } from "../whole-listing.ts";
+import { entryJson } from "./entry-json.ts";
 import { json } from "./json.ts";
+import { packedJson } from "./packed-json.ts";
 import { isOn } from "./parameters.ts";
 
 /** A longer list is rendered and sent in pieces of this size. */
@@ -27,7 +29,6 @@ const READ_ONLY_VERBS = new Set([
 ]);
 
 const encoder = new JsonEncoder(json);
-const encodeEntry = encoder.message(EntrySchema);
 const encodeResult = encoder.message(OperationResultSchema);
 const encodeError = encoder.message(OperationErrorSchema);
 
@@ -54,17 +55,30 @@ export function readReply(output: ReadResponse, input: ReadRequest, request: Res
   return reply;
 }
 
-function readBody({ entries, names }: ReadResponse, { selection, key }: ReadRequest, request: RestRequest): RestReply {
+function readBody(output: ReadResponse, { selection, key }: ReadRequest, request: RestRequest): RestReply {
+  const whole = output instanceof WholeListing ? packedBody(output) : undefined;
+  if (whole) return { status: 200, headers: jsonHeaders(), body: whole };
+  const { entries, names } = output;
   if (selection === Selection.NAMES && (names.length > 0 || key === ""))
     return listReply(names, (name) => JSON.stringify(name));
   const [entry] = entries;
   if (entry === undefined) return { status: 404, headers: {} };
-  if (selection === Selection.PREFIX) return listReply(entries, encodeEntry);
+  if (selection === Selection.PREFIX) return listReply(entries, entryJson);
   if (isOn(request, "raw")) return rawReply(entry);
-  const body = bodies.get(entry) ?? `[${encodeEntry(entry)}]`;
+  const body = bodies.get(entry) ?? `[${entryJson(entry)}]`;
   // Only blocked queries come in crowds, and remembering costs about as much as rendering.
   if (request.parameters.length > 0) bodies.set(entry, body);
   return { status: 200, headers: jsonHeaders(), body };
+}
+
+/** Undefined unless the rows are still as Redis sent them, and few enough for one piece. */
+function packedBody({ rows, scope }: WholeListing): string | Buffer | undefined {
+  const known = bodies.get(rows);
+  if (known !== undefined || rows.packed === undefined || rows.length === 0) return known;
+  if (rows.packed.flat().reduce((bytes, part) => bytes + part.length, 0) > PIECE_BYTES / 2) return undefined;
+  const body = packedJson(rows.packed, rows.length, scope);
+  bodies.set(rows, body);
+  return body;
 }
 
 /** A value is anyone's bytes, so a browser must not run it. */

@@ -1,6 +1,6 @@
-import { batched, defineScript, type Redis } from "@hexad/redis";
+import { defineScript, type Redis } from "@hexad/redis";
 import { EVERY_NAMESPACE, type Scope } from "../scope.ts";
-import { datacenterKeys, scopePrefix } from "./layout.ts";
+import { datacenterKeys, KEYS_OF_A_KEY_READ, scopePrefix } from "./layout.ts";
 import datacenterLua from "./lua/datacenter.lua";
 import readChangesLua from "./lua/read-changes.lua";
 import readHeadLua from "./lua/read-head.lua";
@@ -8,10 +8,10 @@ import readKeysLua from "./lua/read-keys.lua";
 import readRangeLua from "./lua/read-range.lua";
 import readScopesLua from "./lua/read-scopes.lua";
 import readTombstonesLua from "./lua/read-tombstones.lua";
-import { type Head, isLive, type PackedHead, type PackedRows, type Row, unpackHead, unpackRows } from "./rows.ts";
+import { type Head, isLive, type PackedHead, type PackedRows, type Row, ROW_OVERHEAD_BYTES, unpackHead, unpackRows } from "./rows.ts";
 
 const readHead = defineScript<PackedHead>(datacenterLua, readHeadLua);
-const readKeys = defineScript<[PackedHead, PackedRows]>(datacenterLua, readKeysLua);
+const readKeys = defineScript<[PackedHead, PackedRows?]>(datacenterLua, readKeysLua);
 const readRange = defineScript<[PackedHead, PackedRows, remaining: number]>(datacenterLua, readRangeLua);
 const readTombstones = defineScript<[PackedHead, highest: number, next: string]>(datacenterLua, readTombstonesLua);
 const readScopes = defineScript<[PackedHead, scopes: string[]]>(datacenterLua, readScopesLua);
@@ -20,7 +20,6 @@ const readChanges = defineScript<[PackedHead, PackedRows?, number?]>(datacenterL
 /** What one script reads at most, so that it holds Redis for milliseconds. */
 export const STEP_ROWS = 1000;
 const STEP_BYTES = 1 << 20;
-const KEYS_PER_SCRIPT = 64;
 
 /** The keys under a prefix. */
 export interface Range {
@@ -37,48 +36,56 @@ export interface Cursor {
 
 /** Single reads of one datacenter's entries. Each is one script, and so true of one moment. */
 export class EntryReader {
-  private readonly keys: string[];
+  private readonly redisKeys: string[];
 
   constructor(
     private readonly redis: Redis,
     datacenter: string,
   ) {
-    this.keys = datacenterKeys(redis, datacenter);
+    this.redisKeys = datacenterKeys(redis, datacenter);
   }
 
   async head(): Promise<Head> {
-    return unpackHead(await this.redis.run(readHead, this.keys));
+    return unpackHead(await this.redis.run(readHead, this.redisKeys));
   }
 
-  /** Callers that ask for one member together get the same objects, so a crowd of watchers costs one read. */
-  readonly key = batched(async (members: string[]) => {
-    const distinct = [...new Set(members)];
-    const found = new Map<string, { head: Head; row: Row }>();
-    for (let from = 0; from < distinct.length; from += KEYS_PER_SCRIPT) {
-      const some = distinct.slice(from, from + KEYS_PER_SCRIPT);
-      const [packedHead, rows] = await this.redis.runForBytes(readKeys, this.keys, some);
-      const head = unpackHead(packedHead);
-      for (const row of unpackRows(rows)) found.set(row.member, { head, row });
-    }
-    return members.map((member) => found.get(member) as { head: Head; row: Row });
-  });
+  /**
+   * Some keys, present or not, with the memory that keeping them would take. Those that are `known` from an earlier
+   * head are read as well if the store has changed since.
+   */
+  async keys(members: string[], known?: { head: Head; rows: Row[] }) {
+    const { position = 0, reaped = 0 } = known?.head ?? {};
+    const args = [members.join("\n"), known?.rows.map(({ member }) => member).join("\n") ?? "", position, reaped];
+    const [head, packed] = await this.redis.runBatch(readKeys, this.redisKeys.slice(0, KEYS_OF_A_KEY_READ), args);
+    if (packed === undefined) return { head: unpackHead(head), rows: [], bytes: 0 };
+    const rows = unpackRows(packed);
+    const [names, , values] = packed;
+    // The values keep alive all that they arrived with, and each row may keep its JSON.
+    const bytes = values.buffer.byteLength + 3 * values.length + 6 * names.length + rows.length * ROW_OVERHEAD_BYTES;
+    return { head: unpackHead(head), rows, bytes };
+  }
 
   /** The next entries whose members start with `start`, and how many follow them. */
   async entries(range: Range, start: string, after?: Cursor, maxRows = STEP_ROWS) {
+    const { head, packed, remaining } = await this.packedEntries(range, start, after, maxRows);
+    return { head, rows: unpackRows(packed, spansScopes(range)).filter(isLive), remaining };
+  }
+
+  async packedEntries(range: Range, start: string, after?: Cursor, maxRows = STEP_ROWS) {
     const args = [start, lowerBound(start, after), maxRows, range.withValues ? STEP_BYTES : 0];
-    const [head, rows, remaining] = await this.redis.runForBytes(readRange, this.keys, args);
-    return { head: unpackHead(head), rows: unpackRows(rows, spansScopes(range)).filter(isLive), remaining };
+    const [head, packed, remaining] = await this.redis.runForBytes(readRange, this.redisKeys, args);
+    return { head: unpackHead(head), packed, remaining };
   }
 
   /** The highest index among the next tombstones whose members start with `start`. */
   async tombstones(start: string, after?: Cursor): Promise<{ head: Head; highest: number; next?: Cursor }> {
-    const [head, highest, member] = await this.redis.run(readTombstones, this.keys, [start, lowerBound(start, after)]);
+    const [head, highest, member] = await this.redis.run(readTombstones, this.redisKeys, [start, lowerBound(start, after)]);
     return { head: unpackHead(head), highest, next: member === "" ? undefined : { member } };
   }
 
   /** What the range's members start with in each namespace that has any, in order. */
   async starts({ scope, prefix }: Range): Promise<{ head: Head; starts: string[] }> {
-    const [head, scopes] = await this.redis.run(readScopes, this.keys, [scopePrefix(scope)]);
+    const [head, scopes] = await this.redis.run(readScopes, this.redisKeys, [scopePrefix(scope)]);
     return { head: unpackHead(head), starts: [...new Set(scopes)].sort().map((start) => start + prefix) };
   }
 
@@ -88,7 +95,7 @@ export class EntryReader {
    */
   async changes(range: Range, afterIndex: number, maxRecords = STEP_ROWS) {
     const args = [afterIndex, scopePrefix(range.scope), range.prefix, maxRecords, range.withValues ? STEP_BYTES : 0];
-    const [head, rows, reached] = await this.redis.runForBytes(readChanges, this.keys, args);
+    const [head, rows, reached] = await this.redis.runForBytes(readChanges, this.redisKeys, args);
     if (rows === undefined || reached === undefined) return undefined;
     return { head: unpackHead(head), rows: unpackRows(rows, spansScopes(range)), reached };
   }

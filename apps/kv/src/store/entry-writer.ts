@@ -2,6 +2,7 @@ import { batched, defineScript, type Redis } from "@hexad/redis";
 import { answerTooLarge, scopeUnknown, tooManyKeys } from "../errors.ts";
 import type { Confirm } from "./durability.ts";
 import { datacenterKeys } from "./layout.ts";
+import changesLua from "./lua/changes.lua";
 import datacenterLua from "./lua/datacenter.lua";
 import draftLua from "./lua/draft.lua";
 import expireSessionsLua from "./lua/expire-sessions.lua";
@@ -10,15 +11,16 @@ import sessionsLua from "./lua/sessions.lua";
 import sweepLua from "./lua/sweep.lua";
 import transactLua from "./lua/transact.lua";
 import verbsLua from "./lua/verbs.lua";
+import { type PlainPut, type PutReply, sendPlainPuts } from "./plain-puts.ts";
 import { isLive, type LiveRow, type PackedRows, unpackRows } from "./rows.ts";
 
 type Reply =
   Buffer | [failures: [step: number, reason: Buffer][], index?: number, owners?: number[], rows?: PackedRows];
 
-const transact = defineScript<Reply[]>(datacenterLua, draftLua, sessionsLua, verbsLua, transactLua);
-const sweep = defineScript<number>(datacenterLua, draftLua, sessionsLua, sweepLua);
-const expireSessions = defineScript<number>(datacenterLua, draftLua, sessionsLua, expireSessionsLua);
-const purge = defineScript<number>(datacenterLua, draftLua, sessionsLua, purgeLua);
+const transact = defineScript<Reply[]>(datacenterLua, changesLua, draftLua, sessionsLua, verbsLua, transactLua);
+const sweep = defineScript<number>(datacenterLua, changesLua, draftLua, sessionsLua, sweepLua);
+const expireSessions = defineScript<number>(datacenterLua, changesLua, draftLua, sessionsLua, expireSessionsLua);
+const purge = defineScript<number>(datacenterLua, changesLua, draftLua, sessionsLua, purgeLua);
 
 /** A transaction reads in one script, which nothing can interrupt. */
 const MAX_READ_ROWS = 10_000;
@@ -76,8 +78,14 @@ export class EntryWriter {
 
   /** One operation, without its results. With an epoch, it is refused if the ACLs have changed since. */
   async write(step: Step, aclEpoch = 0): Promise<Outcome> {
+    const { verb, member, value, flags = 0n } = step;
+    const small = verb !== "delete-tree" && (value?.length ?? 0) <= MAX_SHARED_VALUE_BYTES;
+    if (small && verb === "set" && value) {
+      const reply = await this.putWithOthers({ member, value, flags, aclEpoch });
+      if (typeof reply !== "number") throw this.refusal(String(reply));
+      return { failures: [], index: reply, results: [] };
+    }
     const args = [aclEpoch, 0, 1, ...argumentsOf(step)];
-    const small = step.verb !== "delete-tree" && (step.value?.length ?? 0) <= MAX_SHARED_VALUE_BYTES;
     return this.outcomeOf(small ? await this.sendWithOthers(args) : (await this.send([args]))[0]);
   }
 
@@ -100,12 +108,12 @@ export class EntryWriter {
     return (await this.redis.run(purge, this.keys, [scopePrefix])) > 0;
   }
 
-  private readonly sendWithOthers = batched(async (writes: Argument[][]) => {
-    const scripts: Promise<Reply[]>[] = [];
-    for (let from = 0; from < writes.length; from += WRITES_PER_SCRIPT) {
-      scripts.push(this.send(writes.slice(from, from + WRITES_PER_SCRIPT)));
-    }
-    return (await Promise.all(scripts)).flat();
+  private readonly sendWithOthers = inScripts((writes: Argument[][]) => this.send(writes));
+
+  private readonly putWithOthers = inScripts(async (puts: PlainPut[]): Promise<PutReply[]> => {
+    const replies = await sendPlainPuts(this.redis, this.keys, puts);
+    await this.confirm();
+    return replies;
   });
 
   private async send(transactions: Argument[][]): Promise<Reply[]> {
@@ -132,6 +140,18 @@ export class EntryWriter {
     if (reason === "ANSWER_TOO_LARGE") return answerTooLarge(MAX_READ_ROWS, MAX_READ_BYTES);
     return new Error(`a transaction got the unknown reply ${reason}`);
   }
+}
+
+/** The writes of one turn go together, in as few scripts as may hold them. */
+function inScripts<Write, Answer>(send: (writes: Write[]) => Promise<Answer[]>): (write: Write) => Promise<Answer> {
+  return batched(async (writes: Write[]) => {
+    if (writes.length <= WRITES_PER_SCRIPT) return await send(writes);
+    const scripts: Promise<Answer[]>[] = [];
+    for (let from = 0; from < writes.length; from += WRITES_PER_SCRIPT) {
+      scripts.push(send(writes.slice(from, from + WRITES_PER_SCRIPT)));
+    }
+    return (await Promise.all(scripts)).flat();
+  });
 }
 
 function argumentsOf({ verb, member, value, flags = 0n, index = 0n, session = "" }: Step): Argument[] {

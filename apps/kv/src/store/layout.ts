@@ -12,12 +12,12 @@ const DATACENTER_KEYS = [
   "metas",
   /** Hash: member → value. */
   "values",
+  /** Sorted set: the deleted members, scored by the index of their deletion. */
+  "deleted-at",
   /** Sorted set: the members, all with score 0, so in byte order. */
   "order",
   /** Sorted set: the deleted members, in byte order. */
   "tombstones",
-  /** Sorted set: the same, scored by the index of their deletion. */
-  "deleted-at",
   /** Stream: for each index, the one before it and the `members` that changed or, past 1,000, the prefix that all are `under`. */
   "changes",
   /** Hash: scope and id → `index json`. */
@@ -44,11 +44,15 @@ export function datacenterKey(redis: Redis, datacenter: string, name: (typeof DA
   return redis.key(`${TAG}:dc:${datacenter}:${name}`);
 }
 
+/** Reading single keys needs only so many of the KEYS, and each has a cost. */
+export const KEYS_OF_A_KEY_READ = 5;
+
 /** The KEYS of every script on a datacenter. */
 export function datacenterKeys(redis: Redis, datacenter: string): string[] {
   return [
+    aclKey(redis, "state"),
     ...DATACENTER_KEYS.map((name) => datacenterKey(redis, datacenter, name)),
-    ...["state", "scopes", "doomed"].map((table) => aclKey(redis, table)),
+    ...["scopes", "doomed"].map((table) => aclKey(redis, table)),
   ];
 }
 

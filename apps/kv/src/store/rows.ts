@@ -26,6 +26,9 @@ export interface LiveRow extends Row {
 export type PackedHead = [position: number, reaped: number, aclEpoch: number];
 export type PackedRows = [members: Buffer, metas: Buffer, values: Buffer];
 
+/** About what a row's objects take, beside its key and value. */
+export const ROW_OVERHEAD_BYTES = 400;
+
 const NO_VALUE = new Uint8Array();
 
 export function unpackHead([position, reaped, aclEpoch]: PackedHead): Head {

@@ -3,6 +3,7 @@ import { scopeUnknown, tooMany } from "../errors.ts";
 import type { Scope } from "../scope.ts";
 import type { Confirm } from "./durability.ts";
 import { datacenterKeys, memberOf } from "./layout.ts";
+import changesLua from "./lua/changes.lua";
 import createSessionLua from "./lua/create-session.lua";
 import datacenterLua from "./lua/datacenter.lua";
 import destroySessionLua from "./lua/destroy-session.lua";
@@ -12,9 +13,9 @@ import renewSessionLua from "./lua/renew-session.lua";
 import sessionsLua from "./lua/sessions.lua";
 
 const read = defineScript<[index: number, records: string[]]>(datacenterLua, readSessionsLua);
-const create = defineScript<number | string>(datacenterLua, draftLua, sessionsLua, createSessionLua);
-const renew = defineScript<number>(datacenterLua, draftLua, sessionsLua, renewSessionLua);
-const destroy = defineScript<null>(datacenterLua, draftLua, sessionsLua, destroySessionLua);
+const create = defineScript<number | string>(datacenterLua, changesLua, draftLua, sessionsLua, createSessionLua);
+const renew = defineScript<number>(datacenterLua, changesLua, draftLua, sessionsLua, renewSessionLua);
+const destroy = defineScript<null>(datacenterLua, changesLua, draftLua, sessionsLua, destroySessionLua);
 
 /** Per datacenter. A listing reads them all in one script. */
 const MAX_SESSIONS = 100_000;

@@ -4,18 +4,18 @@ import { answerTooLarge, keptChanging } from "../errors.ts";
 import { byBytes } from "../keys.ts";
 import { type Cursor, type EntryReader, type Range, spansScopes, STEP_ROWS } from "./entry-reader.ts";
 import { memberOf } from "./layout.ts";
-import { emptyIndex, type Head, isLive, type LiveRow, type Row } from "./rows.ts";
+import { RowList, summarise } from "./row-list.ts";
+import { emptyIndex, type Head, isLive, type LiveRow, type PackedRows, type Row, ROW_OVERHEAD_BYTES } from "./rows.ts";
 
 const CACHE_BYTES = 32 << 20;
-const ROW_OVERHEAD_BYTES = 400;
 
 /** A read gives up on writers that stay ahead of it for this many change records. */
 const MAX_RECORDS_BEHIND = 200_000;
 
-/** All of a range at one moment. While the range does not change, `rows` stays the same array. */
+/** All of a range at one moment. While the range does not change, `rows` stays the same object. */
 export interface Snapshot {
   head: Head;
-  rows: LiveRow[];
+  rows: RowList;
   /** The highest index among the rows, and among the range's tombstones. */
   modifiedAt: number;
   deletedAt: number;
@@ -78,18 +78,23 @@ export class Snapshots {
       ? await this.reader.starts(range)
       : { head: undefined, starts: [memberOf(range.scope, range.prefix)] };
     const heads = head ? [head] : [];
-    const found = { rows: [] as LiveRow[], modifiedAt: 0, deletedAt: 0, bytes: 0, firstBytes: 0 };
+    const packed: PackedRows[] = [];
+    let count = 0;
+    const found = { modifiedAt: 0, deletedAt: 0, bytes: 0, firstBytes: 0 };
 
     const readEntries = async (start: string) => {
-      for (let after: Cursor | undefined, more = true; more; after = found.rows.at(-1)) {
-        const step = await this.reader.entries(range, start, after);
+      let after: Cursor | undefined;
+      do {
+        const step = await this.reader.packedEntries(range, start, after);
+        const summary = summarise(step.packed, start.length - range.prefix.length);
         heads.push(step.head);
-        found.rows.push(...step.rows);
-        found.firstBytes = found.bytes += bytesOf(step.rows);
-        found.modifiedAt = highestIndex(step.rows, found.modifiedAt);
-        this.checkSize(found.rows.length + step.remaining, found.bytes);
-        more = step.remaining > 0;
-      }
+        packed.push(step.packed);
+        count += summary.count;
+        found.firstBytes = found.bytes += summary.bytes;
+        found.modifiedAt = Math.max(found.modifiedAt, summary.highestIndex);
+        this.checkSize(count + step.remaining, found.bytes);
+        after = step.remaining > 0 ? { member: summary.last } : undefined;
+      } while (after);
     };
     const readTombstones = async (start: string) => {
       let after: Cursor | undefined;
@@ -102,10 +107,11 @@ export class Snapshots {
     };
     for (const start of starts) await Promise.all([readEntries(start), readTombstones(start)]);
 
+    const rows = RowList.ofPacked(packed, count, spansScopes(range));
     const earliest = heads.reduce((a, b) => (b.position < a.position ? b : a));
     if (heads.every(({ position }) => position === earliest.position))
-      return { ...found, head: heads.at(-1) ?? earliest };
-    const snapshot = await this.catchUp(range, { ...found, head: earliest }, MAX_RECORDS_BEHIND);
+      return { ...found, rows, head: heads.at(-1) ?? earliest };
+    const snapshot = await this.catchUp(range, { ...found, rows, head: earliest }, MAX_RECORDS_BEHIND);
     if (snapshot === undefined) throw keptChanging();
     return snapshot;
   }
@@ -134,26 +140,27 @@ export class Snapshots {
 }
 
 function withChanges(old: Snapshot, changed: Map<string, Row>): Omit<Snapshot, "head"> {
+  const oldRows = old.rows.all;
   const rows: LiveRow[] = [];
   let next = 0;
   const keepUpTo = (end: number) => {
     for (; next < end; next++) {
-      const row = old.rows[next] as LiveRow;
+      const row = oldRows[next] as LiveRow;
       if (!changed.has(row.member)) rows.push(row);
     }
   };
   const changes = [...changed.values()];
   for (const row of changes.filter(isLive).sort((a, b) => byBytes(a.member, b.member))) {
-    keepUpTo(placeOf(row.member, old.rows));
+    keepUpTo(placeOf(row.member, oldRows));
     // A copy, or a small value would keep alive the whole reply that it came in.
     rows.push({ ...row, entry: { ...row.entry, value: new Uint8Array(row.entry.value) } });
   }
-  keepUpTo(old.rows.length);
+  keepUpTo(oldRows.length);
   const deletedAt = highestIndex(
     changes.filter((row) => !isLive(row)),
     old.deletedAt,
   );
-  return { rows, modifiedAt: highestIndex(rows, 0), deletedAt, bytes: bytesOf(rows), firstBytes: old.firstBytes };
+  return { rows: RowList.of(rows), modifiedAt: highestIndex(rows, 0), deletedAt, bytes: bytesOf(rows), firstBytes: old.firstBytes };
 }
 
 /** How many of the rows come before a member. */

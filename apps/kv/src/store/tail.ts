@@ -8,9 +8,12 @@ const BLOCK_MS = 1000;
 const RETRY_MS = 200;
 const RECORDS_PER_READ = 1000;
 
+/** While changes concern nobody here, they gather for so long, or each would cost a round trip of its own. */
+const GATHER_MS = 5;
+
 export interface ChangeListener {
-  /** The next change after the one that it last heard of. */
-  changed(index: number, members: string[]): void;
+  /** The next change after the one that it last heard of. Returns whether anyone was waiting for it. */
+  changed(index: number, members: string[]): boolean;
   /** Anything may have changed, even backwards. Changes go on from this index. */
   restarted(position: number): void;
 }
@@ -62,17 +65,20 @@ async function follow(connection: Redis, datacenters: Followed[], positions: num
       client.xread("COUNT", RECORDS_PER_READ, "BLOCK", BLOCK_MS, "STREAMS", ...streams, ...after),
     );
     const arrived = new Map<string, StreamRecord[]>(reply ?? []);
+    let urgent = false;
     for (const [i, { waiters }] of datacenters.entries()) {
       const records = arrived.get(streams[i] ?? "") ?? [];
       // The main connection was somewhere else before this read began, and no record leads there.
       if (records.length === 0 && expected[i] !== undefined && expected[i] !== positions[i]) return;
       for (const [id, [, previous, kind, members = ""]] of records) {
         const index = parseInt(id);
-        if (Number(previous) === positions[i] && kind === "members") waiters.changed(index, members.split("\n"));
-        else waiters.restarted(index);
+        if (Number(previous) !== positions[i] || kind !== "members") waiters.restarted(index);
+        else if (waiters.changed(index, members.split("\n"))) urgent = true;
         positions[i] = index;
       }
+      urgent ||= records.length === RECORDS_PER_READ;
     }
+    if (arrived.size > 0 && !urgent) await sleep(GATHER_MS);
     expected = [];
     if (performance.now() - checkedAt >= BLOCK_MS) {
       expected = await positionsOf(datacenters);

@@ -1,9 +1,12 @@
 -- What every script on a datacenter starts with. layout.ts describes the keys, and passes them in this order.
-local STATE, METAS, VALUES, ORDER, TOMBSTONES, DELETED_AT, CHANGES, SESSIONS, DEADLINES, HELD, DELAYS, ACL_STATE,
+local ACL_STATE, STATE, METAS, VALUES, DELETED_AT, ORDER, TOMBSTONES, CHANGES, SESSIONS, DEADLINES, HELD, DELAYS,
   SCOPES, DOOMED = unpack(KEYS)
 
 local FORMAT = 1
-require_format(STATE, FORMAT)
+local state_at_start = redis.call('HMGET', STATE, 'format', 'position', 'reaped')
+if tonumber(state_at_start[1]) ~= FORMAT then
+  require_format(STATE, FORMAT)
+end
 
 -- `unpack` fails near 8,000 items.
 local CHUNK = 1000
@@ -13,7 +16,7 @@ local function state_number(field)
 end
 
 -- The index of the last change. An empty store has 1, since clients take 0 for "no index".
-local position = math.max(state_number('position'), 1)
+local position = math.max(tonumber(state_at_start[2]) or 0, 1)
 
 local function acl_epoch()
   return tonumber(redis.call('HGET', ACL_STATE, 'epoch')) or 1
@@ -21,7 +24,7 @@ end
 
 -- What every read reports about the moment at which it ran.
 local function head()
-  return { position, state_number('reaped'), acl_epoch() }
+  return { position, tonumber(state_at_start[3]) or 0, acl_epoch() }
 end
 
 local function starts_with(text, prefix)

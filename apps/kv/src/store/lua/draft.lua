@@ -1,9 +1,6 @@
 -- Lua has no rollback, so a change is drafted over the store, and written only when all of it is known to be good.
 local now = now_micros()
 
--- The stream is trimmed by age as well.
-local MAX_CHANGE_RECORDS = 100000
-
 -- An index is never below the clock, so none is used twice, even after a failover or a restore has lost writes.
 local function new_draft()
   return { index = digits(math.max(position + 1, now)), members = {}, staged = {}, stored = {} }
@@ -11,7 +8,7 @@ end
 
 -- An entry's numbers stay text: flags have 64 bits.
 local function parse_meta(meta)
-  local created, modified, locks, flags, size, session = meta:match('^(%d+) (%d+) (%d+) (%d+) (%d+) (.*)$')
+  local created, modified, locks, flags, size, session = meta:match(META_FIELDS)
   return { created = created, modified = modified, locks = locks, flags = flags, size = size, session = session }
 end
 
@@ -69,10 +66,7 @@ local function store(member, entry, before)
     redis.call('HSET', VALUES, member, entry.value)
   end
   if not before then
-    redis.call('ZADD', ORDER, 0, member)
-    if redis.call('ZREM', TOMBSTONES, member) == 1 then
-      redis.call('ZREM', DELETED_AT, member)
-    end
+    add_to_order(member)
   end
   local holder = before and before.session or ''
   if holder ~= entry.session and holder ~= '' then
@@ -118,8 +112,7 @@ local function commit(draft, sessions_changed)
     redis.call('HSET', STATE, 'sessions', draft.index)
     draft.members[#draft.members + 1] = 'sessions'
   end
-  redis.call('XADD', CHANGES, 'MAXLEN', '~', MAX_CHANGE_RECORDS, draft.index .. '-0',
-    'previous', digits(position), under and 'under' or 'members', under or table.concat(draft.members, '\n'))
+  record_change(draft.index, digits(position), under and 'under' or 'members', under or table.concat(draft.members, '\n'))
   redis.call('HSET', STATE, 'position', draft.index, 'format', FORMAT)
   position = tonumber(draft.index)
 end

@@ -7,14 +7,19 @@ if #members == 0 then
   return { head(), pack_rows({}, {}, {}), 0 }
 end
 
+-- Beside two indexes of 16 digits, a meta this short has room only for a size of three, and need not be parsed.
+local SHORT_META = 42
+
 local metas, values = redis.call('HMGET', METAS, unpack(members)), {}
 if max_bytes > 0 then
   local count, bytes = 0, 0
   while count < #members and bytes < max_bytes do
     count = count + 1
-    bytes = bytes + size_in(metas[count])
+    bytes = bytes + (#metas[count] <= SHORT_META and 999 or size_in(metas[count]))
   end
-  members, metas = { unpack(members, 1, count) }, { unpack(metas, 1, count) }
+  if count < #members then
+    members, metas = { unpack(members, 1, count) }, { unpack(metas, 1, count) }
+  end
   values = redis.call('HMGET', VALUES, unpack(members))
 end
 local remaining = redis.call('ZLEXCOUNT', ORDER, '(' .. members[#members], beyond(prefix))
