@@ -65,6 +65,7 @@ async function benchBlockedQueries(): Promise<Figure[]> {
       what: "memory per watcher",
       value: ours / theirs,
       unit: "× Consul",
+      target: { atMost: 0.5 },
       detail: `${rounded(ours / 1024)} KiB; peer ${rounded(theirs / 1024)} KiB`,
     },
   ];
@@ -75,16 +76,19 @@ async function benchRates(): Promise<Figure[]> {
   await using consul = await LocalConsul.start();
   await createToken(consul);
   const servers = [hexad, consul];
-  const compare = (what: string, workload: Partial<Workload>) =>
-    compareRates(what, hexad.url, consul, { paths: pathsOf(KEYS), headers: KV_HEADERS, connections: 64, ...workload });
+  const usual = { paths: pathsOf(KEYS), headers: KV_HEADERS, connections: 64 };
+  const compare = async (what: string, atLeast: number, workload: Partial<Workload>): Promise<Figure> => ({
+    ...(await compareRates(what, hexad.url, consul, { ...usual, ...workload })),
+    target: { atLeast },
+  });
 
   for (const server of servers) await fill(server, KEYS);
   const figures = [
-    await compare("GET", {}),
-    await compare("GET, 1 connection", { connections: 1 }),
-    await compare("PUT 100 B", { putEvery: 1 }),
-    await compare("PUT, 1 connection", { putEvery: 1, connections: 1 }),
-    await compare("90% GET, 10% PUT", { putEvery: 10 }),
+    await compare("GET", 1.5, {}),
+    await compare("GET, 1 connection", 0.8, { connections: 1 }),
+    await compare("PUT 100 B", 2, { putEvery: 1 }),
+    await compare("PUT, 1 connection", 1.1, { putEvery: 1, connections: 1 }),
+    await compare("90% GET, 10% PUT", 1.4, { putEvery: 10 }),
     await compareWaking(hexad, consul),
   ];
 
@@ -101,8 +105,8 @@ async function benchRates(): Promise<Figure[]> {
   await untilRewritten(hexad.redis);
   return [
     ...figures,
-    await compare("recurse 1,000 unchanged keys", { paths: paths.slice(0, 1), connections: 8 }),
-    await compare("recurse uncached, 1 connection", { paths, connections: 1 }),
+    await compare("recurse 1,000 unchanged keys", 5, { paths: paths.slice(0, 1), connections: 8 }),
+    await compare("recurse uncached, 1 connection", 0.35, { paths, connections: 1 }),
   ];
 }
 
@@ -118,7 +122,7 @@ async function compareWaking(hexad: KvServer, consul: KvServer): Promise<Figure>
     ({ times }) => times.slice(WAKE_ROUNDS.discarded).sort((a, b) => a - b)[WAKE_ROUNDS.counted >> 1],
   );
   const detail = `${rounded(ours)} ms; peer ${rounded(theirs)} ms`;
-  return { what: `time to wake ${rounded(WOKEN)} watchers`, value: ours / theirs, unit: "× Consul", detail };
+  return { what: `time to wake ${rounded(WOKEN)} watchers`, value: ours / theirs, unit: "× Consul", target: { atMost: 1 }, detail };
 }
 
 /** With one connection, the time that a request takes is the inverse of the rate. */

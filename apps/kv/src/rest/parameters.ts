@@ -138,4 +138,14 @@ export const deleting = extend<DeleteRequest>(
 
 export const transacting = extend<TransactRequest>(scoped, { "return-index": SWITCH }, (_, __, body) => {
   if (!body?.length) throw invalidArgument("The body", "must be a JSON list of operations");
+  // The transcoder has parsed it too, but drops unknown members: half of such an operation would run.
+  const operations: unknown = JSON.parse(new TextDecoder().decode(body));
+  if (Array.isArray(operations) && operations.some(isOfAnotherKind)) {
+    throw invalidArgument("Each operation", "must be a KV operation");
+  }
 });
+
+/** Go's client sends the kinds that it does not use as null. */
+function isOfAnotherKind(operation: unknown): boolean {
+  return Object.entries(operation ?? {}).some(([name, value]) => value !== null && /^(node|service|check)$/i.test(name));
+}

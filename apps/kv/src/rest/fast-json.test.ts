@@ -1,0 +1,73 @@
+import { EntrySchema } from "@hexad/contracts/hexad/kv/v1/kv_pb";
+import { JsonEncoder } from "@hexad/transcoder";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { memberOf } from "../store/layout.ts";
+import { summarise } from "../store/row-list.ts";
+import { unpackRows } from "../store/rows.ts";
+import { entryJson } from "./entry-json.ts";
+import { json } from "./json.ts";
+import { packedJson } from "./packed-json.ts";
+
+const plainJson = new JsonEncoder(json).message(EntrySchema);
+
+const name = fc.constantFrom("default", "a", "n".repeat(63));
+const scopes = fc.record({ partition: name, namespace: name });
+const index = fc.integer({ min: 1, max: Number.MAX_SAFE_INTEGER });
+const stored = fc.record({
+  key: fc.string({ unit: fc.constantFrom(..."a/ \"\\<é\u2028😀"), minLength: 1, maxLength: 40 }),
+  value: fc.oneof(fc.uint8Array({ maxLength: 4 }), fc.uint8Array({ maxLength: 400, size: "max" })),
+  created: index,
+  modified: index,
+  locks: fc.nat(),
+  flags: fc.bigInt({ min: 0n, max: 2n ** 64n - 1n }),
+  session: fc.oneof(fc.constant(""), fc.uuid()),
+});
+const steps = fc.array(fc.array(stored, { maxLength: 6 }), { minLength: 1, maxLength: 3 });
+
+/** As the scripts do. */
+function pack(rows, scope) {
+  const metaOf = (row) => [row.created, row.modified, row.locks, row.flags, row.value.length, row.session].join(" ");
+  return [
+    Buffer.from(rows.map(({ key }) => memberOf(scope, key)).join("\n")),
+    Buffer.from(rows.map(metaOf).join("\n")),
+    Buffer.concat(rows.map(({ value }) => value)),
+  ];
+}
+
+test("an entry is written as the transcoder writes it", () => {
+  fc.assert(
+    fc.property(stored, scopes, fc.boolean(), (row, scope, nameScopes) => {
+      const [{ entry }] = unpackRows(pack([row], scope), nameScopes);
+      expect(entryJson(entry)).toBe(plainJson(entry));
+      expect(entryJson({ ...entry, value: row.value })).toBe(plainJson(entry));
+    }),
+  );
+});
+
+test("packed rows are written as their entries are, and a body outlives the next", () => {
+  let previous = { body: Buffer.alloc(0), expected: "" };
+  fc.assert(
+    fc.property(steps, scopes, (given, scope) => {
+      const packed = given.map((rows) => pack(rows, scope));
+      const entries = packed.flatMap((step) => unpackRows(step)).map(({ entry }) => entry);
+      fc.pre(entries.length > 0);
+      const latest = { body: packedJson(packed, entries.length, scope), expected: `[${entries.map(plainJson).join()}]` };
+      for (const { body, expected } of [previous, latest]) expect(body.toString()).toBe(expected);
+      previous = latest;
+    }),
+  );
+});
+
+test("the summary of packed rows is that of their entries", () => {
+  fc.assert(
+    fc.property(fc.array(stored), scopes, (rows, scope) => {
+      expect(summarise(pack(rows, scope), memberOf(scope).length)).toEqual({
+        count: rows.length,
+        highestIndex: Math.max(0, ...rows.map(({ modified }) => modified)),
+        bytes: rows.reduce((bytes, { key, value }) => bytes + key.length + value.length, 0),
+        last: rows.length === 0 ? "" : memberOf(scope, rows.at(-1).key),
+      });
+    }),
+  );
+});
