@@ -122,7 +122,13 @@ async function compareWaking(hexad: KvServer, consul: KvServer): Promise<Figure>
     ({ times }) => times.slice(WAKE_ROUNDS.discarded).sort((a, b) => a - b)[WAKE_ROUNDS.counted >> 1],
   );
   const detail = `${rounded(ours)} ms; peer ${rounded(theirs)} ms`;
-  return { what: `time to wake ${rounded(WOKEN)} watchers`, value: ours / theirs, unit: "× Consul", target: { atMost: 1 }, detail };
+  return {
+    what: `time to wake ${rounded(WOKEN)} watchers`,
+    value: ours / theirs,
+    unit: "× Consul",
+    target: { atMost: 1 },
+    detail,
+  };
 }
 
 /** With one connection, the time that a request takes is the inverse of the rate. */

@@ -97,7 +97,7 @@ export class Waiters implements ChangeListener {
     if (this.all.size === 0) return false;
     // A group is woken once, however many of its keys changed.
     const groups = new Set<Set<Waiter>>();
-    const add = (group: Set<Waiter> | undefined) => void (group && groups.add(group));
+    const add = (group: Set<Waiter> | undefined) => group && groups.add(group);
     for (const member of members) {
       add(this.onKeys.get(member));
       if (this.onTrees.size === 0 || member === SESSIONS_MEMBER) continue;

@@ -15,7 +15,7 @@ const name = fc.constantFrom("default", "a", "n".repeat(63));
 const scopes = fc.record({ partition: name, namespace: name });
 const index = fc.integer({ min: 1, max: Number.MAX_SAFE_INTEGER });
 const stored = fc.record({
-  key: fc.string({ unit: fc.constantFrom(..."a/ \"\\<é\u2028😀"), minLength: 1, maxLength: 40 }),
+  key: fc.string({ unit: fc.constantFrom(...'a/ "\\<é\u2028😀'), minLength: 1, maxLength: 40 }),
   value: fc.oneof(fc.uint8Array({ maxLength: 4 }), fc.uint8Array({ maxLength: 400, size: "max" })),
   created: index,
   modified: index,
@@ -52,7 +52,10 @@ test("packed rows are written as their entries are, and a body outlives the next
       const packed = given.map((rows) => pack(rows, scope));
       const entries = packed.flatMap((step) => unpackRows(step)).map(({ entry }) => entry);
       fc.pre(entries.length > 0);
-      const latest = { body: packedJson(packed, entries.length, scope), expected: `[${entries.map(plainJson).join()}]` };
+      const latest = {
+        body: packedJson(packed, entries.length, scope),
+        expected: `[${entries.map(plainJson).join()}]`,
+      };
       for (const { body, expected } of [previous, latest]) expect(body.toString()).toBe(expected);
       previous = latest;
     }),

@@ -147,5 +147,7 @@ export const transacting = extend<TransactRequest>(scoped, { "return-index": SWI
 
 /** Go's client sends the kinds that it does not use as null. */
 function isOfAnotherKind(operation: unknown): boolean {
-  return Object.entries(operation ?? {}).some(([name, value]) => value !== null && /^(node|service|check)$/i.test(name));
+  return Object.entries(operation ?? {}).some(
+    ([name, value]) => value !== null && /^(node|service|check)$/i.test(name),
+  );
 }

@@ -8,7 +8,16 @@ import readKeysLua from "./lua/read-keys.lua";
 import readRangeLua from "./lua/read-range.lua";
 import readScopesLua from "./lua/read-scopes.lua";
 import readTombstonesLua from "./lua/read-tombstones.lua";
-import { type Head, isLive, type PackedHead, type PackedRows, type Row, ROW_OVERHEAD_BYTES, unpackHead, unpackRows } from "./rows.ts";
+import {
+  type Head,
+  isLive,
+  type PackedHead,
+  type PackedRows,
+  type Row,
+  ROW_OVERHEAD_BYTES,
+  unpackHead,
+  unpackRows,
+} from "./rows.ts";
 
 const readHead = defineScript<PackedHead>(datacenterLua, readHeadLua);
 const readKeys = defineScript<[PackedHead, PackedRows?]>(datacenterLua, readKeysLua);
@@ -79,7 +88,10 @@ export class EntryReader {
 
   /** The highest index among the next tombstones whose members start with `start`. */
   async tombstones(start: string, after?: Cursor): Promise<{ head: Head; highest: number; next?: Cursor }> {
-    const [head, highest, member] = await this.redis.run(readTombstones, this.redisKeys, [start, lowerBound(start, after)]);
+    const [head, highest, member] = await this.redis.run(readTombstones, this.redisKeys, [
+      start,
+      lowerBound(start, after),
+    ]);
     return { head: unpackHead(head), highest, next: member === "" ? undefined : { member } };
   }
 

@@ -59,7 +59,7 @@ export function unpackRows([members, metas, values]: PackedRows, nameScopes = fa
         lockIndex: bigintOf(locks),
         key: place.key,
         flags: bigintOf(flags),
-        value: values.length === 0 ? NO_VALUE : values.subarray(offset, (offset += Number(size))),
+        value: values.length === 0 || size === "0" ? NO_VALUE : values.subarray(offset, (offset += Number(size))),
         session,
         namespace,
         partition,

@@ -160,7 +160,13 @@ function withChanges(old: Snapshot, changed: Map<string, Row>): Omit<Snapshot, "
     changes.filter((row) => !isLive(row)),
     old.deletedAt,
   );
-  return { rows: RowList.of(rows), modifiedAt: highestIndex(rows, 0), deletedAt, bytes: bytesOf(rows), firstBytes: old.firstBytes };
+  return {
+    rows: RowList.of(rows),
+    modifiedAt: highestIndex(rows, 0),
+    deletedAt,
+    bytes: bytesOf(rows),
+    firstBytes: old.firstBytes,
+  };
 }
 
 /** How many of the rows come before a member. */
