@@ -3,13 +3,14 @@ import type { Environment } from "@hexad/server";
 import { eventually, LocalConsul, LocalRedis, startServe } from "@hexad/testing";
 import { call, createToken, fill, keysUnder, KV_HEADERS, type KvServer } from "./kv-server.ts";
 import { Watchers } from "./kv-watchers.ts";
-import { compareRates, type Workload } from "./load.ts";
+import { compareRates, runLoad, type Workload } from "./load.ts";
 import { peakMegabytes, reportPeakMemory, residentBytes } from "./memory.ts";
 import { type Figure, rounded, step } from "./report.ts";
 
 const KEYS = keysUnder("keys", 1000);
 const MANY_KEYS = 1_000_000;
 const BLOCKED = 10_000;
+const GROWTH_ROUNDS = { discarded: 1, counted: 3 };
 const WOKEN = 1000;
 const WAKE_ROUNDS = { discarded: 5, counted: 11 };
 
@@ -118,9 +119,7 @@ async function compareWaking(hexad: KvServer, consul: KvServer): Promise<Figure>
   for (let round = 0; round < WAKE_ROUNDS.discarded + WAKE_ROUNDS.counted; round++) {
     for (const { watchers, times } of sides) times.push(await (await watchers.block(400))());
   }
-  const [ours = NaN, theirs = NaN] = sides.map(
-    ({ times }) => times.slice(WAKE_ROUNDS.discarded).sort((a, b) => a - b)[WAKE_ROUNDS.counted >> 1],
-  );
+  const [ours = NaN, theirs = NaN] = sides.map(({ times }) => medianOf(times.slice(WAKE_ROUNDS.discarded)));
   const detail = `${rounded(ours)} ms; peer ${rounded(theirs)} ms`;
   return {
     what: `time to wake ${rounded(WOKEN)} watchers`,
@@ -129,6 +128,10 @@ async function compareWaking(hexad: KvServer, consul: KvServer): Promise<Figure>
     target: { atMost: 1 },
     detail,
   };
+}
+
+function medianOf(values: number[]): number {
+  return values.toSorted((a, b) => a - b)[values.length >> 1] ?? NaN;
 }
 
 /** With one connection, the time that a request takes is the inverse of the rate. */
@@ -149,10 +152,21 @@ async function benchGrowth(): Promise<Figure[]> {
     ["read", 0],
     ["write", 1],
   ] as const) {
-    const workload = { paths: pathsOf(spread), headers: KV_HEADERS, connections: 1, putEvery };
-    const peer = { ...small, workload: { ...workload, paths: pathsOf(KEYS) } };
-    const rates = await compareRates(`cost of a ${what} at a million keys`, large.url, peer, workload);
-    figures.push({ ...rates, value: 1 / rates.value, target: { atMost: 1.5 } });
+    const title = `cost of a ${what} at a million keys`;
+    step(title);
+    const sides = [
+      { url: large.url, paths: pathsOf(spread), micros: [] as number[] },
+      { url: small.url, paths: pathsOf(KEYS), micros: [] as number[] },
+    ];
+    for (let round = 0; round < GROWTH_ROUNDS.discarded + GROWTH_ROUNDS.counted; round++) {
+      for (const { url, paths, micros } of sides) {
+        const { rate } = await runLoad(url, { paths, headers: KV_HEADERS, connections: 1, putEvery }, 1);
+        micros.push(1e6 / rate);
+      }
+    }
+    const [many = NaN, few = NaN] = sides.map(({ micros }) => medianOf(micros.slice(GROWTH_ROUNDS.discarded)));
+    const detail = `${rounded(many)} µs; ${rounded(few)} µs at ${small.name}`;
+    figures.push({ what: title, value: many / few, unit: `× ${small.name}`, target: { atMost: 1.5 }, detail });
   }
   return figures;
 }

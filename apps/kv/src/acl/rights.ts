@@ -12,6 +12,9 @@ const SCOPES_REMEMBERED = 256;
 export class Rights {
   private readonly tables = new LRUCache<string, RuleTable>({ max: SCOPES_REMEMBERED });
 
+  /** A token's requests nearly all bring the same scope object, and making a table's id costs more than using it. */
+  private latest: { resource: Resource; scope: Scope; table: RuleTable } | undefined;
+
   constructor(
     /** The same for the same rights. */
     readonly id: string,
@@ -41,6 +44,8 @@ export class Rights {
   }
 
   private table(resource: Resource, scope: Scope): RuleTable {
+    const { latest } = this;
+    if (latest?.scope === scope && latest.resource === resource) return latest.table;
     const id = `${resource} ${scope.partition} ${scope.namespace}`;
     let table = this.tables.get(id);
     if (table === undefined) {
@@ -53,6 +58,7 @@ export class Rights {
       table = new RuleTable(rules, this.allowByDefault && resource !== "acl" ? "write" : "deny");
       this.tables.set(id, table);
     }
+    this.latest = { resource, scope, table };
     return table;
   }
 }
