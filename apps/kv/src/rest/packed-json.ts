@@ -3,7 +3,7 @@ import { memberOf } from "../store/layout.ts";
 import type { PackedRows } from "../store/rows.ts";
 import { scopeJson } from "./entry-json.ts";
 
-const [LINE_FEED, SPACE, QUOTE, ZERO, EQUALS, BACKSLASH] = [0x0a, 0x20, 0x22, 0x30, 0x3d, 0x5c];
+const [LINE_FEED, SPACE, QUOTE, ZERO, EQUALS, BACKSLASH, CLOSING_BRACE] = [0x0a, 0x20, 0x22, 0x30, 0x3d, 0x5c, 0x7d];
 
 /** From this size on, a call of Node's own encoder costs less than the loop here. */
 const NATIVE_BASE64_BYTES = 256;
@@ -69,7 +69,9 @@ export function packedJson(steps: PackedRows[], count: number, scope: Scope): Bu
 
 /** Each entry follows a comma. A meta is `createIndex modifyIndex lockIndex flags size session`. */
 function writeRows(out: Buffer, at: number, [members, metas, values]: PackedRows, scopeBytes: number, place: Label) {
-  const view = new DataView(out.buffer, out.byteOffset, out.length);
+  const view = viewOf(out);
+  const metaView = viewOf(metas);
+  const valueView = viewOf(values);
   for (let meta = 0, member = 0, value = 0; meta < metas.length; meta++, member++) {
     const created = meta;
     const modified = fieldAfter(metas, created);
@@ -81,7 +83,7 @@ function writeRows(out: Buffer, at: number, [members, metas, values]: PackedRows
     for (meta = sizeAt; meta < session - 1; meta++) size = size * 10 + ((metas[meta] as number) - ZERO);
     while (meta < metas.length && metas[meta] !== LINE_FEED) meta++;
 
-    at = copy(metas, locks, flags - 1, out, LOCK_INDEX.write(view, at));
+    at = copy(metaView, locks, flags - 1, view, LOCK_INDEX.write(view, at));
     at = KEY.write(view, at);
     // A key has no control characters, so these two are all that JSON escapes.
     for (member += scopeBytes; member < members.length && members[member] !== LINE_FEED; member++) {
@@ -89,20 +91,23 @@ function writeRows(out: Buffer, at: number, [members, metas, values]: PackedRows
       if (byte === QUOTE || byte === BACKSLASH) out[at++] = BACKSLASH;
       out[at++] = byte;
     }
-    at = copy(metas, flags, sizeAt - 1, out, FLAGS.write(view, at));
+    at = copy(metaView, flags, sizeAt - 1, view, FLAGS.write(view, at));
     if (size === 0) {
       at = NO_VALUE.write(view, at);
     } else {
-      at = writeBase64(values, value, (value += size), out, view, VALUE.write(view, at));
+      at = VALUE.write(view, at);
+      if (size < NATIVE_BASE64_BYTES) at = writeBase64(valueView, value, value + size, view, at);
+      else at += out.write(values.toString("base64", value, value + size), at, "latin1");
+      value += size;
       out[at++] = QUOTE;
     }
     if (meta > session) {
-      at = copy(metas, session, meta, out, SESSION.write(view, at));
+      at = copy(metaView, session, meta, view, SESSION.write(view, at));
       out[at++] = QUOTE;
     }
-    at = copy(metas, created, modified - 1, out, CREATE_INDEX.write(view, place.write(view, at)));
-    at = copy(metas, modified, locks - 1, out, MODIFY_INDEX.write(view, at));
-    out[at++] = 0x7d;
+    at = copy(metaView, created, modified - 1, view, CREATE_INDEX.write(view, place.write(view, at)));
+    at = copy(metaView, modified, locks - 1, view, MODIFY_INDEX.write(view, at));
+    out[at++] = CLOSING_BRACE;
   }
   return at;
 }
@@ -112,19 +117,27 @@ function fieldAfter(metas: Buffer, at: number): number {
   return at + 1;
 }
 
-function copy(source: Buffer, from: number, to: number, out: Buffer, at: number): number {
-  while (from < to) out[at++] = source[from++] as number;
+function copy(source: DataView, from: number, to: number, out: DataView, at: number): number {
+  for (; from + 4 <= to; from += 4, at += 4) out.setInt32(at, source.getInt32(from, true), true);
+  while (from < to) out.setUint8(at++, source.getUint8(from++));
   return at;
 }
 
-function writeBase64(source: Buffer, from: number, to: number, out: Buffer, view: DataView, at: number): number {
-  if (to - from >= NATIVE_BASE64_BYTES) return at + out.write(source.toString("base64", from, to), at, "latin1");
-  for (; from < to; from += 3, at += 4) {
-    const second = from + 1 < to ? (source[from + 1] as number) : 0;
-    const third = from + 2 < to ? (source[from + 2] as number) : 0;
-    const bits = ((source[from] as number) << 16) | (second << 8) | third;
-    view.setInt32(at, ((BASE64_PAIRS[bits >> 12] as number) << 16) | (BASE64_PAIRS[bits & 4095] as number));
-  }
-  for (; from > to; from--) out[at - (from - to)] = EQUALS;
-  return at;
+function writeBase64(source: DataView, from: number, to: number, out: DataView, at: number): number {
+  // Four bytes are read for three, so the last group goes byte by byte.
+  for (; from + 3 < to; from += 3, at += 4) out.setInt32(at, base64Of(source.getInt32(from) >>> 8));
+  let bits = 0;
+  for (let i = from; i < from + 3; i++) bits = (bits << 8) | (i < to ? source.getUint8(i) : 0);
+  out.setInt32(at, base64Of(bits));
+  for (let used = to - from; used < 3; used++) out.setUint8(at + used + 1, EQUALS);
+  return at + 4;
+}
+
+/** The four characters for 24 bits. */
+function base64Of(bits: number): number {
+  return ((BASE64_PAIRS[bits >> 12] as number) << 16) | (BASE64_PAIRS[bits & 4095] as number);
+}
+
+function viewOf({ buffer, byteOffset, length }: Buffer): DataView {
+  return new DataView(buffer, byteOffset, length);
 }

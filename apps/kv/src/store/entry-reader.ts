@@ -21,7 +21,7 @@ import {
 
 const readHead = defineScript<PackedHead>(datacenterLua, readHeadLua);
 const readKeys = defineScript<[PackedHead, PackedRows?]>(datacenterLua, readKeysLua);
-const readRange = defineScript<[PackedHead, PackedRows, remaining: number]>(datacenterLua, readRangeLua);
+const readRange = defineScript<[PackedHead, pieces: Buffer[][], remaining: number]>(datacenterLua, readRangeLua);
 const readTombstones = defineScript<[PackedHead, highest: number, next: string]>(datacenterLua, readTombstonesLua);
 const readScopes = defineScript<[PackedHead, scopes: string[]]>(datacenterLua, readScopesLua);
 const readChanges = defineScript<[PackedHead, PackedRows?, number?]>(datacenterLua, readChangesLua);
@@ -82,7 +82,8 @@ export class EntryReader {
 
   async packedEntries(range: Range, start: string, after?: Cursor, maxRows = STEP_ROWS) {
     const args = [start, lowerBound(start, after), maxRows, range.withValues ? STEP_BYTES : 0];
-    const [head, packed, remaining] = await this.redis.runForBytes(readRange, this.redisKeys, args);
+    const [head, pieces, remaining] = await this.redis.runForBytes(readRange, this.redisKeys, args);
+    const packed = pieces.map((parts) => Buffer.concat(parts)) as PackedRows;
     return { head: unpackHead(head), packed, remaining };
   }
 

@@ -1,10 +1,24 @@
 -- Reads the next entries under a prefix.
 -- ARGV: the prefix, the lower bound, the most rows, and the most bytes of values (0 for no values).
--- Returns the head, the rows, and how many entries come after them.
+-- Returns the head, the three strings of the rows, each in pieces, and how many entries come after them.
 local prefix, from, max_bytes = ARGV[1], ARGV[2], tonumber(ARGV[4])
 local members = redis.call('ZRANGEBYLEX', ORDER, from, beyond(prefix), 'LIMIT', 0, ARGV[3])
 if #members == 0 then
-  return { head(), pack_rows({}, {}, {}), 0 }
+  return { head(), { {}, {}, {} }, 0 }
+end
+
+-- Lua builds a long string by copying and hashing its parts again and again, so it is left to the caller.
+local ROWS_PER_PIECE = 64
+local function in_pieces(texts, separator)
+  local pieces = {}
+  for first = 1, #texts, ROWS_PER_PIECE do
+    local last = math.min(first + ROWS_PER_PIECE - 1, #texts)
+    if last < #texts then
+      texts[last] = texts[last] .. separator
+    end
+    pieces[#pieces + 1] = table.concat(texts, separator, first, last)
+  end
+  return pieces
 end
 
 -- Beside two indexes of 16 digits, a meta this short has room only for a size of three, and need not be parsed.
@@ -23,4 +37,4 @@ if max_bytes > 0 then
   values = redis.call('HMGET', VALUES, unpack(members))
 end
 local remaining = redis.call('ZLEXCOUNT', ORDER, '(' .. members[#members], beyond(prefix))
-return { head(), pack_rows(members, metas, values), remaining }
+return { head(), { in_pieces(members, '\n'), in_pieces(metas, '\n'), in_pieces(values, '') }, remaining }
