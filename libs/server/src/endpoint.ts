@@ -5,7 +5,7 @@ import type { RateLimiter } from "@hexad/rate-limit";
 import { makerOf } from "@hexad/transcoder";
 import type { AuthFailures } from "./auth-failures.ts";
 import type { Caller, RunningService } from "./definition.ts";
-import { adminTokenRequired } from "./errors.ts";
+import { adminTokenRequired, restoreUnfinished } from "./errors.ts";
 import type { AccessRule, Implementation } from "./implementation.ts";
 import type { Overload } from "./overload.ts";
 import type { Site, Visit } from "./visit.ts";
@@ -16,6 +16,7 @@ export interface Policies {
   authenticate?: RunningService["authenticate"];
   limiter?: () => Promise<RateLimiter>;
   overload?: Overload;
+  isStoreInDoubt?: () => boolean;
   essential?: RunningService["essential"];
   authFailures?: AuthFailures;
 }
@@ -46,11 +47,16 @@ export async function endpointsOf(site: Site, rpcs: Implementation[], policies: 
   return endpoints;
 }
 
-function shedding(method: DescMethod, next: Endpoint["admit"], { overload, essential }: Policies): Endpoint["admit"] {
+function shedding(
+  method: DescMethod,
+  next: Endpoint["admit"],
+  { overload, essential, isStoreInDoubt }: Policies,
+): Endpoint["admit"] {
   if (overload === undefined) return next;
   const habits = { essential: essential?.includes(method) ?? false, answerBytes: 0 };
   const isWatch = method.methodKind === "server_streaming";
   return (visit) => {
+    if (isStoreInDoubt?.()) throw restoreUnfinished();
     overload.admit(visit, habits);
     if (isWatch) visit.onlyWaits();
     return next(visit);

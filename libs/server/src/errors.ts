@@ -43,6 +43,15 @@ export function unreadableMessage({ code, rawMessage }: ConnectError): ConnectEr
   return apiError(malformed ? Code.InvalidArgument : code, "UNREADABLE_MESSAGE", rawMessage);
 }
 
+export function restoreUnfinished(): ConnectError {
+  const error = apiError(
+    Code.Unavailable,
+    "STORE_UNAVAILABLE",
+    "Redis is away, or part of the way through a restore; try again shortly",
+  );
+  return withHeaders(error, { "retry-after": "1" });
+}
+
 export function overloaded(): ConnectError {
   const error = apiError(
     Code.Unavailable,

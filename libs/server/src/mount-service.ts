@@ -83,6 +83,7 @@ export function prepareService(definition: ServiceDefinition, host: Host): () =>
       authenticate: running.authenticate,
       limiter: () => (limiter ??= redis().then(createRateLimiter)),
       overload: host.overload,
+      isStoreInDoubt: () => host.redisWatch.isInDoubt(name),
       essential: running.essential,
       authFailures: host.authFailures,
     });

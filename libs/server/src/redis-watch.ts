@@ -19,6 +19,7 @@ const HALF_RESTORED: Problem = {
 export class RedisWatch {
   private readonly up: Gauge<"service">;
   private readonly problems: Gauge<"service" | "problem">;
+  private readonly inDoubt = new Set<string>();
 
   constructor(
     private readonly env: Environment,
@@ -40,14 +41,22 @@ export class RedisWatch {
     });
   }
 
+  /** Whether a service's Redis holds half of a restore, or may, as it has not been checked since it came. Its "not found" would be wrong. */
+  isInDoubt(service: string): boolean {
+    return this.inDoubt.has(service);
+  }
+
   /** Throws if Redis has a fatal problem. One that is away is no failure, and is checked when it is back. */
   async connect(service: string, url: string, log: Logger): Promise<Redis> {
+    let onBack = (): void => undefined;
     const redis = await connectServiceRedis(service, url, this.env, (failure) => {
       this.up.set({ service }, Number(failure === undefined));
       log.warn(failure === undefined ? "Redis is back" : `Redis is away: ${failure}`);
+      if (failure === undefined) onBack();
     });
     this.onStop(() => redis.close());
 
+    this.inDoubt.add(service);
     let known = await this.check(service, redis, []);
     const fatal = known.find(({ severity }) => severity === "fatal");
     if (fatal) throw new Error(`${service} cannot start: ${fatal.message}`);
@@ -55,11 +64,19 @@ export class RedisWatch {
 
     const recheck = async () => {
       const before = known.map(({ id }) => id);
-      known = await this.check(service, redis, known);
-      for (const { id, message } of known) if (!before.includes(id)) log.warn(message);
+      try {
+        known = await this.check(service, redis, known);
+        for (const { id, message } of known) if (!before.includes(id)) log.warn(message);
+      } catch (error) {
+        this.inDoubt.delete(service);
+        log.warn(`the check of Redis failed: ${messageOf(error)}`);
+      }
     };
-    const complain = (error: unknown) => log.warn(`the check of Redis failed: ${messageOf(error)}`);
-    const timer = setInterval(() => void recheck().catch(complain), CHECK_INTERVAL_MS).unref();
+    onBack = () => {
+      this.inDoubt.add(service);
+      void recheck();
+    };
+    const timer = setInterval(() => void recheck(), CHECK_INTERVAL_MS).unref();
     this.onStop(() => clearInterval(timer));
     return redis;
   }
@@ -69,6 +86,8 @@ export class RedisWatch {
       const found: Problem[] = await inspectRedis(redis);
       const isSound = found.every(({ severity }) => severity !== "fatal");
       if (isSound && (await redis.call((client) => client.exists(redis.key(RESTORE_MARK))))) found.push(HALF_RESTORED);
+      if (found.includes(HALF_RESTORED)) this.inDoubt.add(service);
+      else this.inDoubt.delete(service);
       this.up.set({ service }, 1);
       for (const { id } of known) this.problems.set({ service, problem: id }, 0);
       for (const { id } of found) this.problems.set({ service, problem: id }, 1);

@@ -222,6 +222,21 @@ test("after a restore that was cut off, the service does not start", async () =>
   expect(await redis.command("EXISTS", "hexad:kv:restoring")).toBe(0);
 });
 
+test("a replica that regains a half-restored Redis does not call a key absent", async () => {
+  await using redis = await LocalRedis.start({ durable: true });
+  await redis.command("SET", "hexad:kv:restoring", "1");
+  await redis.kill();
+  await using hexad = await startServe(["kv"], { HEXAD_REDIS_URL: redis.url });
+  await redis.restart();
+  const statuses = new Set();
+  await eventually(async () => {
+    const warned = hexad.child.stdout.includes("a restore that has not finished");
+    statuses.add((await hexad.request("/v1/kv/a", { headers: { "x-consul-token": hexad.info.adminToken } })).status);
+    return warned;
+  });
+  expect([...statuses]).toEqual([500]);
+});
+
 test("a backup waits for an import", async () => {
   const hexad = await source();
   using redis = await serviceRedis(hexad.settings, "breach");
