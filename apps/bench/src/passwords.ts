@@ -119,15 +119,14 @@ async function fullRanges(redisUrl: string): Promise<Figure[]> {
   const url = hexad.info.httpUrl;
   await checkBodies([{ url }, { url: hexad.url, ca: readFileSync(cert, "utf8") }, nginx], files, paths);
   const what = `range of ${rounded(FULL_RANGE_LINES)} lines`;
-  const plain = await compareRates(what, url, nginx, { paths, connections: CONNECTIONS });
-  const gzip = await compareRates(`${what}, gzip`, url, nginx, { paths, connections: CONNECTIONS, headers: GZIP });
-
   step(`${what}, over TLS and padded`);
   const variants = [{ url }, { url: hexad.url }, { url, headers: PADDED }, { url, headers: { ...PADDED, ...GZIP } }];
   const [usual = 0, tls = 0, padded = 0, paddedGzip = 0] = await ratesOf(
     variants.map((variant) => ({ ...variant, paths })),
     1,
   );
+  const plain = await compareRates(what, url, nginx, { paths, connections: CONNECTIONS });
+  const gzip = await compareRates(`${what}, gzip`, url, nginx, { paths, connections: CONNECTIONS, headers: GZIP });
   return [
     { ...plain, target: { atLeast: 0.45 } },
     { ...gzip, target: { atLeast: 5 } },

@@ -1,11 +1,5 @@
-import { create } from "@bufbuild/protobuf";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
-import {
-  type GetRangeTextResponse,
-  GetRangeTextResponseSchema,
-  HashType,
-  PasswordsService,
-} from "@hexad/contracts/hexad/passwords/v1/passwords_pb";
+import { HashType, PasswordsService } from "@hexad/contracts/hexad/passwords/v1/passwords_pb";
 import { invalidArgument } from "@hexad/errors";
 import { implement, type Implementation } from "@hexad/server";
 import { answerBuffers } from "./answer-buffers.ts";
@@ -50,17 +44,16 @@ export function passwordsRpcs(corpus: Corpus): Implementation {
     },
 
     getRangeText({ prefix, hashType, addPadding, ifNoneMatch, gzip }) {
-      return corpus.read(kindOf(hashType), parsePrefix(prefix), (block, importedAt): GetRangeTextResponse => {
+      return corpus.read(kindOf(hashType), parsePrefix(prefix), (block, importedAt) => {
         const importTime = timestampOf(importedAt);
         // Weak, since it names the content in either encoding.
         const etag = addPadding ? "" : `W/"${block.fingerprint()}"`;
         if (etag !== "" && ifNoneMatch !== "" && namesTag(ifNoneMatch, etag)) {
-          return create(GetRangeTextResponseSchema, { etag, importTime, notModified: true });
+          return { etag, importTime, notModified: true };
         }
         const records = addPadding ? padded(block.records()) : block.records();
         const text = answerBuffers.copyOf(gzip ? gzipToScratch(records) : renderToScratch(records));
-        // A whole message, which the server need not build again.
-        return { $typeName: GetRangeTextResponseSchema.typeName, text, gzip, etag, notModified: false, importTime };
+        return { etag, importTime, gzip, text };
       });
     },
 
