@@ -49,7 +49,7 @@ export async function benchHashImports(large: number): Promise<Figure[]> {
       });
       if (order === "sorted" && hashes === large) figures.push(await besideReadline(hexad, path, hashes, run));
       if (order === "unsorted" && hashes < large) {
-        const answers = async () => (await hexad.request("/range/00000")).text.includes(":");
+        const answers = async () => /^[\dA-F]{35}:\d+\r\n/.test((await hexad.request("/range/00000")).text);
         figures.push(await lookupsDuring("range", importFile(hexad, path, hashes), answers));
       }
       rmSync(path);

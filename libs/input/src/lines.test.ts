@@ -24,6 +24,8 @@ test.each([
   ["UTF-16LE without a mark", utf16.subarray(2)],
   ["UTF-16BE without a mark", Buffer.from(utf16.subarray(2)).swap16()],
   ["CR alone", TEXT.replace(/\r?\n/g, "\r")],
+  ["CR alone, and a final LF", `${TEXT.replace(/\r?\n/g, "\r")}\n`],
+  ["line ends that were converted twice", TEXT.replace(/\r?\n/g, "\r\r\n")],
   ["gzip", gzipSync(TEXT)],
   ["gzipped UTF-16", gzipSync(utf16)],
 ])("%s gives the same lines", async (_, content) => {

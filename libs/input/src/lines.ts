@@ -63,7 +63,8 @@ export async function* readLines(path: string, options: LineOptions): AsyncGener
   let linesRead = 0;
   for await (const block of readLineBlocks(path, options, () => linesRead)) {
     const text = isUtf8(block) ? block.toString() : await decodeByLine(block, path, linesRead + 1, options);
-    const lines = text.split(text.includes("\r") ? /\r?\n/ : "\n");
+    // Files that were joined or edited mix their line ends, and the rest of a combo's line is dropped as its password.
+    const lines = text.split(text.includes("\r") ? /\r{0,2}\n|\r/ : "\n");
     lines.pop();
     const long = lines.findIndex((line) => line.length > options.maxLineBytes);
     if (long >= 0) throw lineTooLong(path, linesRead + long + 1, options.maxLineBytes);

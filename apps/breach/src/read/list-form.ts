@@ -11,6 +11,8 @@ const MAX_TITLE_ROWS = 30;
 const MAIL_HEADING = /^(e?mails?(add?ress?(es?|en)?|addr|id)?|adressee?mail|courriel|correo(electr[oó]nico)?)$/;
 const USER_HEADING = /^(accounts?(name)?|users?(names?)?|logins?(name)?|benutzer(name)?|(phone|mobile)(number)?)$/;
 const SECRET_HEADING = /pass|pwd|kennwort|secret|contrase/;
+const OTHER_HEADING = /^(id|n[or]|(full)?name)$/;
+const LABELLED_PASSWORD = /^\s*(pass(word)?|pwd)\s*[:=]/i;
 
 /** What the operator has said about a file. */
 export interface FormFlags {
@@ -47,6 +49,8 @@ export function detectForm(lines: string[], first: number, flags: FormFlags): Li
   const format = flags.format ?? (flags.column === undefined ? undefined : "csv");
   if (format === "list" || format === "stealer") return { format, start };
 
+  if (format === undefined) refuseLabelled(whole);
+
   const separator = flags.separator ?? likeliestSeparator(whole);
   const rows = separator === undefined ? whole : sampleRows(lines, first, separator).filter(filled);
   const heading = format === "combo" ? undefined : headingOf(rows, flags.column);
@@ -61,6 +65,15 @@ export function detectForm(lines: string[], first: number, flags: FormFlags): Li
 
   const combo = format === undefined && separator !== undefined && comboForm(whole, rows, heading, separator);
   return combo || tableForm(rows, heading, separator ?? ",", flags);
+}
+
+/** Some stealers give each field a line, with a label. The labels, or whole lines, would be taken for accounts. */
+function refuseLabelled(whole: Row[]): void {
+  const labelled = whole.slice(1).filter(({ cells }) => LABELLED_PASSWORD.test(cells.join()));
+  if (labelled[0] === undefined || 10 * labelled.length < whole.length) return;
+  throw new Ambiguous(
+    `line ${labelled[0].line} has the label of a password, so a record seems to take several lines. Give one account on each line, or add --format if it is so already`,
+  );
 }
 
 /** The one that most rows have; among those, the one that sets an address apart, or else comes first. */
@@ -107,6 +120,8 @@ function afterTitles(rows: Row[], firstData: Row | undefined): number {
   const above = rows.slice(0, firstData ? rows.indexOf(firstData) : 0);
   const isProse = ({ cells }: Row) => {
     const text = cells.join(" ").trim();
+    // A pass phrase has spaces too.
+    if (/^[\w.-]+[:;|][^\s/]/.test(text)) return false;
     return text.startsWith("#") || (!/@|^["']/.test(text) && /\p{L}/u.test(text) && /\s/.test(text));
   };
   return (above.length <= MAX_TITLE_ROWS && above.every(isProse) ? firstData : rows[0])?.line ?? rows[0]?.line ?? 1;
@@ -177,7 +192,13 @@ function tableForm(rows: Row[], heading: Row | undefined, separator: string, fla
     flags.column === undefined
       ? likeliestColumn(headings, addressColumns, mayBeCombo)
       : namedColumn(flags.column, headings);
-  const name = headings[column] ?? "";
+  const [before = "", name = ""] = [headings[0], headings[column]];
+  const isBareSecond = mayBeCombo && column === 1 && !addressColumns.includes(1) && !",\t".includes(separator);
+  if (isBareSecond && flags.column === undefined && !SECRET_HEADING.test(before) && !OTHER_HEADING.test(before)) {
+    throw new Ambiguous(
+      `line ${heading?.line ?? 1} may be a heading, or an account whose password looks like one. Add --column 2 for a table, or --format combo for passwords`,
+    );
+  }
   const ofAddresses = MAIL_HEADING.test(name) || (addressColumns.includes(column) && !USER_HEADING.test(name));
   const form = { format: "csv", separator, column, width, onlyAddresses: ofAddresses && !flags.usernames } as const;
   if (heading) return { ...form, start: heading.line + 1 };

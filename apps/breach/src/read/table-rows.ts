@@ -73,7 +73,7 @@ export async function* readRows(blocks: AsyncIterable<Lines>, first: number, sep
 }
 
 export function tableAccount({ line, cells }: Row, form: TableForm, file: string): Found {
-  if (cells.some((cell) => cell.includes("\n") && holdsRows(cell, form))) throw unclosedQuote(file, line);
+  if (cells.some((cell, at) => cell.includes("\n") && holdsRows(cell, at, form))) throw unclosedQuote(file, line);
   const cell = cells[form.column] ?? "";
   if (isAddress(cell) && (form.onlyAddresses || cells.length === form.width)) return accountIn(cell);
   if (cells.every((each) => each.trim() === "")) return undefined;
@@ -88,14 +88,12 @@ export function tableAccount({ line, cells }: Row, form: TableForm, file: string
 }
 
 /** A stray quote at the start of a password swallows the rows up to the next quote, and their accounts with them. */
-function holdsRows(cell: string, { separator, column, width, onlyAddresses }: TableForm): boolean {
-  return cell
-    .split("\n")
-    .slice(1)
-    .some((line) => {
-      const cells = line.split(separator);
-      return cells.length > 1 && (onlyAddresses ? isAddress(cells[column]) : cells.length >= width);
-    });
+function holdsRows(cell: string, at: number, { separator, column, width, onlyAddresses }: TableForm): boolean {
+  const [own = [], ...later] = cell.split("\n").map((line) => line.split(separator));
+  // The rest of its own row may have the account, too.
+  const endsInRow = at < column && (later.at(-1)?.length ?? 0) > at;
+  if (endsInRow && (onlyAddresses ? isAddress(own[column - at]) : at + own.length === width)) return true;
+  return later.some((cells) => cells.length > 1 && (onlyAddresses ? isAddress(cells[column]) : cells.length >= width));
 }
 
 function unclosedQuote(file: string, line: number): InputError {

@@ -105,6 +105,7 @@ test("a mirror that fails or is killed publishes nothing, and the next one goes 
     [(response) => response.writeHead(500).end(), "/range/002FF could not be fetched in 2 tries: it answers 500"],
     [(response) => response.writeHead(301, { location: "/moved" }).end(), 'it answers 301, and leads to "/moved"'],
     [(response) => response.end(`${"A".repeat(27)}:1`), "its hashes are of the other type"],
+    [({ socket }) => socket.end(`HTTP/1.0 200 OK\r\n\r\n${"A".repeat(35)}:1`), "a cut-off range would look whole"],
   ]) {
     last = answer;
     expect(await copy.run([...args, "--retries", "1"])).toMatchObject({
@@ -119,6 +120,20 @@ test("a mirror that fails or is killed publishes nothing, and the next one goes 
   expect(upstream.asked.filter((prefix) => prefix < "00200")).toEqual([]);
   expect(await served()).toEqual(rangeLines("00000", 4));
   expect(readdirSync(store(copy)).filter((name) => !/\.(pack|etags|json)$/.test(name))).toEqual([]);
+});
+
+test("a mirror does not go on from ranges that are older than what is served", async () => {
+  let failing = true;
+  using upstream = await startUpstream((prefix, response) => {
+    if (failing) return prefix === "00100" ? response.writeHead(404).end() : response.end(`${"A".repeat(35)}:1`);
+  });
+  await using copy = await startServe(["passwords"]);
+  const args = ["mirror", upstream.url, "--prefixes", "00000-00100", "--partial", "--parallel", "1"];
+  expect((await copy.run(["passwords", ...args])).stderr).toContain("/range/00100 could not be fetched");
+  await importRanges(copy, { "00000": rangeLines("00000", 4) });
+
+  failing = false;
+  expect((await publish(copy, args)).mirrored).toMatchObject([{ resumed: 0, hashes: 4 * 257 }]);
 });
 
 test("an upstream that has lost most of its hashes does not replace the corpus", async () => {

@@ -104,8 +104,13 @@ export class Upstream {
       const advice = header("location") ? `, and leads to ${JSON.stringify(header("location"))}` : "";
       throw new Refusal(`it answers ${statusCode}${advice}; give the base URL of a range API`);
     }
+    const gzipped = header("content-encoding") === "gzip";
+    // A range that is cut off after any line or digit is still well formed, and its ETag would keep it so.
+    if (!gzipped && header("content-length") === "" && !/chunked/i.test(header("transfer-encoding"))) {
+      throw new Refusal("it answers without a Content-Length, chunks or gzip, so a cut-off range would look whole");
+    }
     return {
-      body: header("content-encoding") === "gzip" ? gunzipSync(bytes, { maxOutputLength: MAX_BODY_BYTES }) : bytes,
+      body: gzipped ? gunzipSync(bytes, { maxOutputLength: MAX_BODY_BYTES }) : bytes,
       etag: ETAG.test(header("etag")) ? header("etag") : "",
     };
   }

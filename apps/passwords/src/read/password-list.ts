@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { displayName, readLines, type SourceOptions } from "@hexad/input";
+import { displayName, InputError, readLines, type SourceOptions } from "@hexad/input";
 import type { HashBatch } from "../hash-batch.ts";
 import { NTLM, SHA1 } from "../hash-kinds.ts";
 import { MAX_LINE_BYTES } from "./hash-line.ts";
@@ -7,6 +7,16 @@ import type { HashTally } from "./hash-parser.ts";
 
 /** Above the threshold of any client that lets rare passwords pass. */
 export const BANNED_COUNT = 1_000_000;
+
+/** A password may look like any of these. When most do, the file is no list of passwords, and would ban none. */
+const OTHER_FORMS = [
+  {
+    pattern: /^\s*"?([\da-f]{40}|[\da-f]{32})"?([:,;|]|\s*$)/i,
+    problem: "most of its lines are hashes",
+  },
+  { pattern: /^[^\s@:]+@[^\s@:]+\.[a-z]{2,}[:;|,]./i, problem: "most of its lines start with an e-mail address" },
+  { pattern: /[,;]/, problem: "most of its lines have a comma or a semicolon", doubtful: true },
+];
 
 /** A batch of each hash type. */
 export async function hashPasswords(passwords: string[], counts: Float64Array): Promise<HashBatch[]> {
@@ -29,6 +39,7 @@ export async function* readBannedList(
 ): AsyncGenerator<HashBatch> {
   const file = displayName(path);
   let warned = false;
+  const forms = OTHER_FORMS.map((form) => ({ ...form, lines: 0 }));
   for await (const { first, lines } of readLines(path, { ...source, maxLineBytes: MAX_LINE_BYTES })) {
     const passwords: string[] = [];
     for (const [i, line] of lines.entries()) {
@@ -43,6 +54,7 @@ export async function* readBannedList(
         warned = true;
         warn(`${file}, line ${first + i}: blanks and quotes around a password count as part of it`);
       }
+      for (const form of forms) if (form.pattern.test(password)) form.lines++;
       passwords.push(password);
     }
     tally.accepted += passwords.length;
@@ -50,4 +62,7 @@ export async function* readBannedList(
       yield* await hashPasswords(passwords, new Float64Array(passwords.length).fill(BANNED_COUNT));
   }
   tally.rejections.refuseIfMost(file, tally.accepted + tally.rejections.count);
+  const other = forms.find(({ lines }) => 2 * lines > tally.accepted);
+  if (other?.doubtful) warn(`${file}: ${other.problem}. It is not read as a table: each whole line is a password`);
+  else if (other) throw new InputError(file, undefined, `${other.problem}; give one password alone on each line`);
 }

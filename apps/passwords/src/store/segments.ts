@@ -48,7 +48,9 @@ export class Segments {
 
   async has(segment: number): Promise<boolean> {
     const stats = await orIfMissing(stat(this.pathOf(segment)), undefined);
-    return stats !== undefined && Date.now() - stats.mtimeMs < MAX_AGE_MS && (await this.read(segment)) !== undefined;
+    // What has been published since must not give way to older ranges.
+    const oldest = Math.max(Date.now() - MAX_AGE_MS, this.staging.current?.packs[this.kind.name]?.importedAt ?? 0);
+    return stats !== undefined && stats.mtimeMs > oldest && (await this.read(segment)) !== undefined;
   }
 
   async save(segment: number, ranges: FetchedRange[]): Promise<void> {
