@@ -1,6 +1,9 @@
 import { Child, type Finished } from "@hexad/testing";
 
-const REPORT = `process.on("exit", () => console.error("peak-rss-kib", process.resourceUsage().maxRSS))`;
+/** On Linux, maxRSS starts at the size of the parent. */
+const REPORT = `import { existsSync, readFileSync } from "node:fs";
+  const own = () => /VmHWM:\\s*(\\d+)/.exec(readFileSync("/proc/self/status", "utf8"))[1];
+  process.on("exit", () => console.error("peak-rss-kib", existsSync("/proc/self") ? own() : process.resourceUsage().maxRSS))`;
 
 /** Makes a Node process report its peak resident memory as it exits. */
 export const reportPeakMemory = { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(REPORT)}` };
