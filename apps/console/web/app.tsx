@@ -1,0 +1,97 @@
+import { type ComponentType, useEffect, useRef } from "react";
+import { useServices } from "./api.ts";
+import { linkTo, useRoute } from "./route.ts";
+import { signOut, useSession } from "./session.ts";
+import { Icon, type IconName } from "./ui/icon.tsx";
+import { Empty, Loaded } from "./ui/states.tsx";
+import { Breaches } from "./views/breaches/breaches.tsx";
+import { Flows } from "./views/flows/flows.tsx";
+import { KEYED_SERVICES } from "./views/keys/key-services.ts";
+import { Keys } from "./views/keys/keys.tsx";
+import { Kv } from "./views/kv/kv.tsx";
+import { Overview } from "./views/overview.tsx";
+import { Pagespeed } from "./views/pagespeed/pagespeed.tsx";
+import { Passwords } from "./views/passwords.tsx";
+import { SignIn } from "./views/sign-in.tsx";
+import { Tpu } from "./views/tpu/tpu.tsx";
+
+interface View {
+  path: IconName | "";
+  title: string;
+  about: string;
+  /** It is offered if the console reaches one of these. */
+  needs?: string[];
+  Body: ComponentType<{ services: string[] }>;
+}
+
+const VIEWS: View[] = [
+  { path: "", title: "Overview", about: "Health and traffic over the last minute.", Body: Overview },
+  { path: "passwords", title: "Passwords", about: "Check a password without revealing it.", needs: ["passwords"], Body: Passwords },
+  { path: "breach", title: "Breaches", about: "What was exposed, and whose.", needs: ["breach"], Body: Breaches },
+  { path: "kv", title: "Key/value", about: "Configuration and locks, as they change.", needs: ["kv"], Body: Kv },
+  { path: "tpu", title: "TPU", about: "Who has the chips, and who waits.", needs: ["tpu"], Body: Tpu },
+  { path: "flows", title: "Flows", about: "Revisions, and who may test a draft.", needs: ["flows"], Body: Flows },
+  { path: "pagespeed", title: "Page speed", about: "Load a page and see what slows it.", needs: ["pagespeed"], Body: Pagespeed },
+  { path: "keys", title: "API keys", about: "Credentials for each service's clients.", needs: KEYED_SERVICES, Body: Keys },
+];
+
+export function App() {
+  const { token, refused } = useSession();
+  return token === undefined ? <SignIn refused={refused} /> : <Shell key={token} />;
+}
+
+function Shell() {
+  const services = useServices();
+  const route = useRoute();
+  const offered = VIEWS.filter(({ needs }) => needs?.some((name) => services.data?.includes(name)) ?? true);
+  const view = offered.find(({ path }) => path === route.view);
+  const title = view?.title ?? (services.data ? "Not here" : "Hexad");
+
+  const heading = useRef<HTMLHeadingElement>(null);
+  const shown = useRef(route.view);
+  useEffect(() => {
+    document.title = `${title} · Hexad`;
+    // As a page load would, so that the keyboard and screen readers start at the new view.
+    if (shown.current !== route.view) heading.current?.focus();
+    shown.current = route.view;
+  }, [title, route.view]);
+
+  return (
+    <div className="shell">
+      <header className="sidebar">
+        <button className="skip" onClick={() => heading.current?.focus()}>
+          Skip to content
+        </button>
+        <p className="brand">
+          <img src="logo.svg" alt="" width="26" height="26" /> Hexad
+        </p>
+        <nav aria-label="Views" className="views">
+          {offered.map(({ path, title }) => (
+            <a key={path} href={linkTo(path)} aria-current={path === route.view ? "page" : undefined}>
+              <Icon name={path || "overview"} /> {title}
+            </a>
+          ))}
+        </nav>
+        <div className="extras">
+          <a href="reference/">
+            <Icon name="reference" /> API reference
+          </a>
+          <button onClick={signOut}>
+            <Icon name="leave" /> Sign out
+          </button>
+        </div>
+      </header>
+      <main>
+        <hgroup>
+          <h1 ref={heading} tabIndex={-1}>
+            {title}
+          </h1>
+          <p>{view?.about}</p>
+        </hgroup>
+        <Loaded query={services}>
+          {(names) => (view ? <view.Body services={names} /> : <Empty>This console has no such view.</Empty>)}
+        </Loaded>
+      </main>
+    </div>
+  );
+}

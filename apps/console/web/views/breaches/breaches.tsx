@@ -1,0 +1,25 @@
+import { linkTo, useRoute } from "../../route.ts";
+import { Tabs } from "../../ui/card.tsx";
+import { AccountSearch } from "./account-search.tsx";
+import { Attribution } from "./attribution.tsx";
+import { Catalogue } from "./catalogue.tsx";
+import { DomainExposure } from "./domain-exposure.tsx";
+
+const TABS = [
+  { tab: undefined, title: "Catalogue", Body: Catalogue },
+  { tab: "account", title: "Account search", Body: AccountSearch },
+  { tab: "domain", title: "Domain exposure", Body: DomainExposure },
+] as const;
+
+export function Breaches() {
+  const { parameters } = useRoute();
+  const shown = TABS.find(({ tab }) => tab === parameters.tab) ?? TABS[0];
+  const tabs = TABS.map(({ tab, title }) => ({ title, href: linkTo("breach", { tab }), current: tab === shown.tab }));
+  return (
+    <>
+      <Tabs label="Breaches" tabs={tabs} />
+      <Attribution />
+      <shown.Body />
+    </>
+  );
+}

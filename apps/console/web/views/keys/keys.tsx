@@ -1,0 +1,94 @@
+import { timestampMs } from "@bufbuild/protobuf/wkt";
+import type { Key } from "@hexad/contracts/hexad/keys/v1/keys_pb";
+import { useState } from "react";
+import { count, moment } from "../../format.ts";
+import { linkTo, useRoute } from "../../route.ts";
+import { Card, Tabs } from "../../ui/card.tsx";
+import { Confirm } from "../../ui/dialog.tsx";
+import { Badge, Loaded } from "../../ui/states.tsx";
+import { Table } from "../../ui/table.tsx";
+import { keyClients, KEYED_SERVICES, type KeyedService, useKeys } from "./key-services.ts";
+import { NewKey } from "./new-key.tsx";
+
+const GRANTS: Record<KeyedService, (key: Key) => string> = {
+  breach: ({ tier, domains }) => [`Tier ${tier}`, ...domains].join(", "),
+  tpu: ({ projects }) => projects.join(", ") || "No project",
+  flows: ({ account }) => (account ? `Acts for ${account}` : "An account of its own"),
+  pagespeed: () => "Runs pages",
+};
+
+export function Keys({ services }: { services: string[] }) {
+  const { parameters } = useRoute();
+  const offered = KEYED_SERVICES.filter((name) => services.includes(name));
+  const shown = offered.find((name) => name === parameters.service) ?? offered[0];
+  const tabs = offered.map((name) => ({ title: name, href: linkTo("keys", { service: name }), current: name === shown }));
+  return (
+    <>
+      <Tabs label="Services" tabs={tabs} />
+      {shown && <ServiceKeys key={shown} service={shown} />}
+      <small>passwords needs no key, and kv has the tokens of Consul’s ACL API.</small>
+    </>
+  );
+}
+
+function ServiceKeys({ service }: { service: KeyedService }) {
+  const keys = useKeys(service);
+  const [creating, setCreating] = useState(false);
+
+  async function revoke(id: string) {
+    await keyClients[service].revokeKey({ id });
+    await keys.refetch();
+  }
+
+  return (
+    <Card
+      title={`Keys for ${service}`}
+      aside={
+        <button className="primary" onClick={() => setCreating(true)}>
+          New key
+        </button>
+      }
+    >
+      <Loaded query={keys}>
+        {(rows) => (
+          <Table
+            label="Keys"
+            rows={rows}
+            keyOf={({ id }) => id}
+            empty="No keys yet."
+            columns={[
+              {
+                title: "Key",
+                kind: "text",
+                cell: ({ id, label }) => (
+                  <>
+                    {label || "No label"} <small className="mono">{id}</small>
+                  </>
+                ),
+              },
+              { title: "Allows", kind: "text", cell: GRANTS[service] },
+              { title: "Per minute", kind: "number", cell: ({ rpm }) => count(rpm) },
+              { title: "Made", cell: ({ createTime }) => moment(createTime) },
+              {
+                title: "Ends",
+                cell: ({ until }) =>
+                  !until ? "Never" : timestampMs(until) < Date.now() ? <Badge tone="bad">Ended</Badge> : moment(until),
+              },
+              {
+                title: "Actions",
+                kind: "actions",
+                cell: ({ id, label, account }) => (
+                  <Confirm verb="Revoke" what={label || id} action={() => revoke(id)}>
+                    Clients that use it are refused from their next request.{" "}
+                    {service === "flows" && !account && "The account’s API keys go with it."}
+                  </Confirm>
+                ),
+              },
+            ]}
+          />
+        )}
+      </Loaded>
+      {creating && <NewKey service={service} onClose={() => setCreating(false)} />}
+    </Card>
+  );
+}

@@ -1,0 +1,25 @@
+import { useEffect } from "react";
+import { signIn } from "../session.ts";
+import { Field, Form } from "../ui/form.tsx";
+import { Failure } from "../ui/states.tsx";
+
+export function SignIn({ refused }: { refused?: boolean }) {
+  useEffect(() => {
+    document.title = "Sign in · Hexad";
+  }, []);
+  return (
+    <main className="sign-in">
+      <Form className="card" onSubmit={(value) => signIn(value("token").trim())}>
+        <img src="logo.svg" alt="" width="44" height="44" />
+        <h1>Sign in to Hexad</h1>
+        <Field label="Admin token" name="token" type="password" required autoFocus />
+        {refused && <Failure error={new Error("That is not this console's admin token.")} />}
+        <button className="primary">Sign in</button>
+        <small>
+          It is the console’s <code>HEXAD_ADMIN_TOKEN</code>. <code>hexad dev</code> prints a link that signs in. The
+          token stays in this tab.
+        </small>
+      </Form>
+    </main>
+  );
+}

@@ -1,0 +1,30 @@
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { defineConfig } from "vite";
+
+const { resolve } = createRequire(import.meta.url);
+
+/** Swagger UI comes built, so it is copied as it is, with its notices. */
+const swaggerUi = {
+  name: "swagger-ui",
+  generateBundle() {
+    for (const name of ["swagger-ui-bundle.js", "swagger-ui-bundle.js.LICENSE.txt", "swagger-ui.css", "LICENSE", "NOTICE"]) {
+      const source = readFileSync(resolve(`swagger-ui-dist/${name}`));
+      this.emitFile({ type: "asset", fileName: `reference/${name}`, source });
+    }
+  },
+};
+
+export default defineConfig({
+  base: "./",
+  logLevel: "warn",
+  plugins: [swaggerUi],
+  build: {
+    outDir: "../../../dist/console",
+    emptyOutDir: true,
+    assetsInlineLimit: 0,
+    chunkSizeWarningLimit: 1000,
+    reportCompressedSize: false,
+    license: { fileName: "licenses.txt" },
+  },
+});
