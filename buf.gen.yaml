@@ -12,3 +12,6 @@ plugins:
     out: libs/contracts/src/gen
     include_imports: true
     opt: [target=ts, import_extension=ts]
+  - local: [node, scripts/protoc-gen-comments.js]
+    out: libs/contracts/src/gen
+    strategy: all

@@ -11,7 +11,7 @@ const onOtherRedis = {
   exclude: [
     "**/*.slow.test.ts",
     "apps/e2e/src/platform/!(backup).test.ts",
-    "apps/e2e/src/clients/**",
+    "apps/e2e/src/{clients,package}/**",
     "apps/e2e/src/passwords/range.test.ts",
   ],
 };
@@ -21,7 +21,7 @@ export default defineConfig({
   // Node 20 has no `await using`, so it is compiled away.
   oxc: { target: "node20" },
   test: {
-    include: ["{apps,libs}/*/src/**/*.test.ts"],
+    include: ["{apps,libs}/*/{src,web}/**/*.test.ts"],
     ...(process.env.HEXAD_TEST_REDIS && onOtherRedis),
     globalSetup: "libs/testing/src/global-setup.ts",
     setupFiles: "libs/testing/src/setup.ts",

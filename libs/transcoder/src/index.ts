@@ -1,3 +1,4 @@
+export { commentOn } from "./comments.ts";
 export {
   type CorsPolicy,
   type Dialect,

@@ -1,5 +1,6 @@
 import { type DescEnum, type DescField, type DescMessage, ScalarType } from "@bufbuild/protobuf";
 import { isWrapperDesc } from "@bufbuild/protobuf/wkt";
+import { commentOn } from "./comments.ts";
 import { is64Bit } from "./field-text.ts";
 import {
   fieldStyle,
@@ -37,7 +38,7 @@ export class JsonSchemas {
     if (this.components[name] === undefined) {
       // Before its fields, which may lead back to it.
       this.components[name] = {};
-      this.components[name] = { type: "object", ...this.members(desc) };
+      this.components[name] = { type: "object", title: desc.name, description: commentOn(desc), ...this.members(desc) };
     }
     return { $ref: `#/components/schemas/${name}` };
   }
@@ -67,8 +68,8 @@ export class JsonSchemas {
       } else if (omit !== "always") {
         const name = wireName(field, this.style);
         const always = written && isAlwaysWritten(field, this.style);
-        properties[name] =
-          always && hasPresence(field) ? { anyOf: [this.field(field), { type: "null" }] } : this.field(field);
+        const schema = always && hasPresence(field) ? { anyOf: [this.field(field), { type: "null" }] } : this.field(field);
+        properties[name] = { description: commentOn(field), ...schema };
         if (always) required.push(name);
       }
     }

@@ -1,12 +1,13 @@
+import type { DescMethod } from "@bufbuild/protobuf";
 import { HttpBodySchema } from "@hexad/contracts/google/api/httpbody_pb";
 import type { BoundText } from "./bind-fields.ts";
+import { commentOn } from "./comments.ts";
 import type { Dialect } from "./dialect.ts";
 import { JsonSchemas } from "./json-schemas.ts";
 import type { JsonSchema } from "./json-style.ts";
 import { googleErrorSchema } from "./replies.ts";
 import type { Route } from "./route.ts";
-import { methodName } from "./rules.ts";
-import type { Template } from "./template.ts";
+import { methodName, type Rule } from "./rules.ts";
 
 const OPENAPI_METHODS = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
 const ANY_BYTES = { "*/*": {} };
@@ -18,48 +19,63 @@ export interface ApiDescription {
 }
 
 /** Describes routes from the same rules and dialect that serve them. OpenAPI has no place for custom HTTP methods. */
-export function describeRoutes(routes: Route[], dialect: Dialect, { paths, components }: ApiDescription): void {
+export function describeRoutes(routes: Route[], dialect: Dialect, { paths, components }: ApiDescription, more?: (method: DescMethod) => object): void {
   for (const route of routes) {
-    const { httpMethod, template, method } = route.rule;
+    const { httpMethod, method } = route.rule;
     if (!OPENAPI_METHODS.includes(httpMethod.toLowerCase())) continue;
-    const { path, names } = pathOf(template);
+    const { path, inPath } = pathOf(route.rule);
     const binding = routes.filter(({ rule }) => rule.method === method).indexOf(route);
-    const inPath = names.map((name) => ({ name, in: "path", required: true, schema: { type: "string" } }));
     (paths[path] ??= {})[httpMethod.toLowerCase()] = {
       operationId: methodName(method) + (binding > 0 ? `.${binding + 1}` : ""),
-      tags: [method.parent.typeName],
+      summary: method.name.replace(/\B[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`),
+      description: commentOn(method),
       parameters: [...inPath, ...parametersOf(route, dialect)],
       requestBody: requestBodyOf(route, dialect, components.schemas),
       responses: responsesOf(route, dialect, components.schemas),
+      ...more?.(method),
     };
   }
 }
 
 /** A variable of several wildcards becomes a parameter for each, since those of OpenAPI hold no slashes. */
-function pathOf({ segments, variables, verb }: Template): { path: string; names: string[] } {
-  const names: string[] = [];
+function pathOf({ template: { segments, variables, verb }, pathFields }: Rule): { path: string; inPath: object[] } {
+  const inPath: object[] = [];
   const parts = segments.map((segment, i) => {
     if (typeof segment !== "string") return segment.literal;
     const variable = variables.find(({ start, end }) => start <= i && i < end);
     const before = segments[i - 1];
     const name =
       variable?.start === i ? variable.field : typeof before === "object" ? `${before.literal}Id` : `segment${i}`;
-    names.push(name);
+    const field = variable?.start === i ? pathFields[variables.indexOf(variable)]?.at(-1) : undefined;
+    const about = [field && commentOn(field), segment === "**" && "Its slashes are sent as they are."];
+    inPath.push({
+      name,
+      in: "path",
+      required: true,
+      description: about.filter(Boolean).join(" ") || undefined,
+      schema: { type: "string" },
+      ...(segment === "**" && { "x-multi-segment": true }),
+    });
     return `{${name}}`;
   });
-  return { path: `/${parts.join("/")}${verb && `:${verb}`}`, names };
+  return { path: `/${parts.join("/")}${verb && `:${verb}`}`, inPath };
 }
 
 function parametersOf({ rule, own, fields }: Route, dialect: Dialect): object[] {
   const inQuery = rule.body === "*" ? [] : fields.parameters().filter(({ field }) => field !== rule.body);
   const credentials = Object.keys(dialect.parameters?.asHeaders ?? {});
   return [
-    ...inQuery.map((text) => ({ name: text.name, in: "query", required: text.required, schema: textSchema(text) })),
+    ...inQuery.map((text) => parameterOf(text, "query")),
     ...Object.entries(own?.bind?.parameters ?? {}).map(([name, schema]) => ({ name, in: "query", schema })),
     ...(own?.bind?.headers ?? []).map((name) => ({ name, in: "header", schema: { type: "string" } })),
-    ...credentials.map((name) => ({ name, in: "query", schema: { type: "string" } })),
-    ...fields.headers().map((text) => ({ name: text.name, in: "header", schema: textSchema(text) })),
+    ...credentials.map((name) => ({ name, in: "query", description: "A credential, in place of its header.", schema: { type: "string" } })),
+    ...fields.headers().map((text) => parameterOf(text, "header")),
   ];
+}
+
+function parameterOf(text: BoundText, place: "query" | "header"): object {
+  const { name, required, field } = text;
+  return { name, in: place, required, description: commentOn(field), schema: textSchema(text) };
 }
 
 function textSchema({ field, schema }: BoundText): JsonSchema {
@@ -74,7 +90,7 @@ function requestBodyOf({ rule, own, fields }: Route, dialect: Dialect, component
     const parameters = fields.parameters();
     const schema = {
       type: "object",
-      properties: Object.fromEntries(parameters.map((text) => [text.name, textSchema(text)])),
+      properties: Object.fromEntries(parameters.map((text) => [text.name, { description: commentOn(text.field), ...textSchema(text) }])),
       required: parameters.filter(({ required }) => required).map(({ name }) => name),
     };
     return { content: { "application/x-www-form-urlencoded": { schema } } };

@@ -54,9 +54,9 @@ export class Transcoder {
     }
   }
 
-  /** Adds the routes to an OpenAPI document. */
-  describe(into: ApiDescription): void {
-    describeRoutes(this.routes, this.dialect, into);
+  /** Adds the routes to an OpenAPI document. `more` gives what else is known of an RPC's operations. */
+  describe(into: ApiDescription, more?: (method: DescMethod) => object): void {
+    describeRoutes(this.routes, this.dialect, into, more);
   }
 
   /** Answers one request, whatever happens. */

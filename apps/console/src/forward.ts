@@ -1,0 +1,38 @@
+import type { IncomingHttpHeaders } from "node:http";
+import type { Exchange } from "@hexad/transcoder";
+import type { Upstream } from "./upstream.ts";
+
+const SENT = [
+  "accept-encoding",
+  "connect-protocol-version",
+  "connect-timeout-ms",
+  "content-length",
+  "content-type",
+  "hexad-account",
+];
+
+/** Not `www-authenticate`, at which a browser would ask for a password. */
+const RETURNED = ["content-encoding", "content-length", "content-type", "retry-after"];
+
+/** Passes a Connect call on, byte for byte, with the service's own admin token. */
+export async function forward(exchange: Exchange, upstream: Upstream, rpc: string, draining: AbortSignal) {
+  const headers = { ...pick(exchange.headers, SENT), authorization: `Bearer ${upstream.adminToken}` };
+  const answer = await upstream.send(rpc, { method: "POST", headers, signal: exchange.signal }, exchange.request);
+  exchange.writeHead(answer.statusCode ?? 502, { ...pick(answer.headers, RETURNED), "cache-control": "no-store" });
+
+  // A watch never ends by itself. The page starts another.
+  const endWatch = () => answer.destroy();
+  if (answer.headers["content-type"]?.startsWith("application/connect+")) draining.addEventListener("abort", endWatch);
+  try {
+    for await (const chunk of answer) await exchange.write(chunk as Buffer);
+    exchange.response.end();
+  } catch {
+    exchange.destroy();
+  } finally {
+    draining.removeEventListener("abort", endWatch);
+  }
+}
+
+function pick(headers: IncomingHttpHeaders, names: string[]): Record<string, string> {
+  return Object.fromEntries(names.flatMap((name) => (name in headers ? [[name, String(headers[name])]] : [])));
+}

@@ -1,0 +1,60 @@
+import type { ConnectError } from "@connectrpc/connect";
+import { errorToJson } from "@connectrpc/connect/protocol-connect";
+import { bearerToken, secretMatcher } from "@hexad/auth";
+import { commonSettings, type Environment, type Pages, type PageVisit, readSettings } from "@hexad/server";
+import { httpStatusOf, jsonReply, type RestReply, textReply } from "@hexad/transcoder";
+import { notForwarded, signInRequired } from "./errors.ts";
+import { Files } from "./files.ts";
+import { forward } from "./forward.ts";
+import type { Upstream } from "./upstream.ts";
+
+const ROOT = "/console/";
+const API = `${ROOT}api/`;
+
+/** A service's name, then the path of an RPC. No REST route has that shape. */
+const CALL = /^(\w+)(\/\w+(?:\.\w+)+\/\w+)$/;
+
+/** Serves the page, and forwards its calls. Whoever holds HEXAD_ADMIN_TOKEN is the operator of every upstream. */
+export function consolePages(env: Environment, upstreams: () => Upstream[]): Pages {
+  const { adminTokens } = readSettings(commonSettings, env);
+  if (adminTokens === undefined) {
+    throw new Error("the console needs a token to sign in with: set HEXAD_ADMIN_TOKEN to a long random secret");
+  }
+  const isAdminToken = secretMatcher(adminTokens);
+  const files = new Files();
+
+  async function answerCall({ exchange, refuse, draining }: PageVisit): Promise<RestReply | undefined> {
+    if (!isAdminToken(bearerToken(exchange.headers.authorization) ?? "")) await refuse(signInRequired());
+    const path = exchange.path.slice(API.length);
+    if (path === "services") return jsonReply(200, JSON.stringify(upstreams().map(({ name }) => name)));
+    const [, service, rpc] = CALL.exec(path) ?? [];
+    const upstream = upstreams().find(({ name }) => name === service);
+    if (upstream === undefined || rpc === undefined || exchange.method !== "POST") throw notForwarded();
+    await forward(exchange, upstream, rpc, draining);
+    return undefined;
+  }
+
+  return {
+    name: "console",
+    claims: (path) => path.startsWith(ROOT) || path === "/console",
+    async answer(visit) {
+      const { path, method } = visit.exchange;
+      if (path.startsWith(API)) return answerCall(visit);
+      if (method !== "GET" && method !== "HEAD") return withHeader(textReply(405, "use GET\n"), "allow", "GET, HEAD");
+      // Relative, so that it holds behind a proxy.
+      if (!path.startsWith(ROOT)) return withHeader(textReply(302, ""), "location", "console/");
+      return files.reply(path.slice(ROOT.length), visit.exchange);
+    },
+    errorReply,
+  };
+}
+
+function withHeader(reply: RestReply, name: string, value: string): RestReply {
+  return { ...reply, headers: { ...reply.headers, [name]: value } };
+}
+
+/** In Connect's shape, as the page's clients expect. */
+function errorReply(error: ConnectError): RestReply {
+  const reply = jsonReply(httpStatusOf(error), JSON.stringify(errorToJson(error, undefined)));
+  return { ...reply, headers: { ...Object.fromEntries(error.metadata), ...reply.headers } };
+}

@@ -1,0 +1,52 @@
+import { readFile } from "node:fs/promises";
+import http, { type IncomingMessage, type RequestOptions } from "node:http";
+import https from "node:https";
+import type { Readable } from "node:stream";
+import { commonSettings, type Environment, readSettings } from "@hexad/server";
+import { unreachable } from "./errors.ts";
+
+const CONNECT_TIMEOUT_MS = 5000;
+
+/** A service as the console reaches it. */
+export class Upstream {
+  constructor(
+    readonly name: string,
+    readonly url: string,
+    readonly adminToken: string,
+    private readonly tlsFiles: (string | undefined)[],
+  ) {}
+
+  /** Read for each call, so that a renewed certificate takes effect. */
+  async tls() {
+    const [ca, cert, key] = await Promise.all(this.tlsFiles.map(async (file) => file && readFile(file)));
+    return { ca, cert, key };
+  }
+
+  async send(path: string, options: RequestOptions, body?: Readable): Promise<IncomingMessage> {
+    try {
+      const isTls = this.url.startsWith("https:");
+      const outgoing = (isTls ? https : http).request(this.url + path, { ...options, ...(isTls && (await this.tls())) });
+      return await new Promise((resolve, reject) => {
+        const giveUp = () => outgoing.socket?.connecting && outgoing.destroy(new Error("the connection timed out"));
+        const timer = setTimeout(giveUp, CONNECT_TIMEOUT_MS);
+        outgoing
+          .on("response", resolve)
+          .on("error", reject)
+          .on("close", () => clearTimeout(timer));
+        if (body) body.pipe(outgoing);
+        else outgoing.end();
+      });
+    } catch (error) {
+      throw unreachable(this.name, error);
+    }
+  }
+}
+
+/** Those of the services that the settings give an address for. */
+export function upstreamsOf(services: string[], env: Environment): Upstream[] {
+  return services.flatMap((name) => {
+    const { url, adminTokens: [token = ""] = [], urlCa, urlCert, urlKey } = readSettings(commonSettings, env, name);
+    if ((urlCert === undefined) !== (urlKey === undefined)) throw new Error("set both HEXAD_URL_CERT and HEXAD_URL_KEY");
+    return url === undefined ? [] : [new Upstream(name, url, token, [urlCa, urlCert, urlKey])];
+  });
+}
