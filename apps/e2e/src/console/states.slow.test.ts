@@ -1,0 +1,47 @@
+import { shared } from "@hexad/testing/vitest";
+import { expect, test, vi } from "vitest";
+import { startWorld } from "./world.ts";
+
+vi.setConfig({ testTimeout: 180_000 });
+
+const world = shared(() => startWorld(["--no-demo"]));
+
+test.each([
+  ["Overview", "requests a second"],
+  ["Passwords", "No hashes yet"],
+  ["Breaches", "No breaches yet"],
+  ["Key/value", "No keys here"],
+  ["TPU", "No nodes in any project"],
+  ["Flows", "This account has no flows"],
+  ["Page speed", "Run a page to see its score"],
+  ["API keys", "hexad dev"],
+])("%s loads, fails, and recovers to a server without data", async (view, whenEmpty) => {
+  await using tab = await (await world()).open(view);
+  tab.expectsStatus(503);
+  let fail;
+  const failing = new Promise((resolve) => (fail = resolve));
+  await tab.page.route(/\/api\/\w+\//, async (route) => {
+    await failing;
+    await route.fulfill({ status: 503, json: { code: "unavailable", message: "out of order" } }).catch(() => undefined);
+  });
+  await tab.page.reload();
+  await tab.page.getByRole("heading", { name: view, level: 1 }).waitFor();
+  await tab.sees("Loading…");
+  fail();
+  await tab.sees("out of order", tab.page.getByRole("alert"));
+  if (view === "TPU") await tab.audit("failure");
+
+  await tab.page.unrouteAll({ behavior: "wait" });
+  // Those that refresh themselves may take their button away first.
+  await tab.page.evaluate(`document.querySelectorAll("[role=alert] button").forEach((button) => button.click())`);
+  await tab.sees(whenEmpty);
+  if (view === "Key/value") await tab.audit("empty");
+});
+
+test("without hashes, a password is never called safe", async () => {
+  await using tab = await (await world()).open("Passwords");
+  tab.expectsStatus(503);
+  await tab.type("Password", "password", "Enter");
+  await tab.page.getByRole("alert").waitFor();
+  expect(await tab.page.getByText("Not in this corpus").count()).toBe(0);
+});

@@ -1,0 +1,91 @@
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { expect } from "vitest";
+
+const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
+const WIDE = { width: 1280, height: 800 };
+const NARROW = { width: 375, height: 740 };
+
+/** Markup that would leave a trace if it were ever taken for markup. */
+export const MARKUP = `<img src=x onerror=alert(1)><b>bold`;
+
+/** A browser tab that fails its test at any console error, dialog, or request to another origin. */
+export async function openTab(browser, address) {
+  const context = await browser.newContext({ viewport: WIDE, locale: "en-GB", timezoneId: "UTC" });
+  const page = await context.newPage();
+  page.setDefaultTimeout(30_000);
+  const { origin } = new URL(address);
+  const problems = [];
+  const tolerated = [];
+  page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
+  page.on("pageerror", (error) => problems.push(String(error)));
+  page.on("dialog", (dialog) => problems.push(`a ${dialog.type()} dialog`) && dialog.dismiss());
+  page.on("request", (request) => new URL(request.url()).origin === origin || problems.push(request.url()));
+  await page.goto(address);
+
+  const tab = {
+    page,
+    region: (name) => page.getByRole("region", { name, exact: true }),
+    button: (name, within = page) => within.getByRole("button", { name, exact: true }),
+    link: (name, within = page) => within.getByRole("link", { name, exact: true }),
+    field: (name) => page.getByLabel(name, { exact: true }),
+    sees: (text, within = page) => within.getByText(text).first().waitFor(),
+
+    /** The browser logs every answer with an error status, the intended ones too. */
+    expectsStatus: (status) => tolerated.push(`the server responded with a status of ${status}`),
+
+    /** Gets there with the Tab key alone. */
+    async tabTo(target) {
+      await target.waitFor();
+      for (let presses = 0; presses < 80; presses++) {
+        if (await target.evaluate((element) => element === element.ownerDocument.activeElement)) return;
+        await page.keyboard.press("Tab");
+      }
+      throw new Error(`the keyboard cannot reach ${target}`);
+    },
+
+    async press(target) {
+      await tab.tabTo(target);
+      await page.keyboard.press("Enter");
+    },
+
+    async type(label, text, key = undefined) {
+      await tab.tabTo(tab.field(label));
+      await page.keyboard.press("ControlOrMeta+A");
+      await page.keyboard.insertText(text);
+      if (key) await page.keyboard.press(key);
+    },
+
+    /** Runs axe, light and wide and then dark and narrow. HEXAD_TEST_SCREENSHOTS names a folder for pictures of all four. */
+    async audit(name) {
+      await page.evaluate(`window.axe || void (() => { ${AXE} })()`);
+      const folder = process.env.HEXAD_TEST_SCREENSHOTS;
+      for (const [colorScheme, size, isAudited] of [
+        ["dark", NARROW, true],
+        ["light", NARROW, false],
+        ["dark", WIDE, false],
+        ["light", WIDE, true],
+      ]) {
+        if (!isAudited && !folder) continue;
+        await page.emulateMedia({ colorScheme });
+        await page.setViewportSize(size);
+        if (folder) await page.screenshot({ path: join(folder, `${name}-${colorScheme}-${size.width}.png`), fullPage: true });
+        if (!isAudited) continue;
+        const { violations } = await page.evaluate(`axe.run({ resultTypes: ["violations"], preload: false })`);
+        const serious = violations
+          .filter(({ impact }) => impact === "serious" || impact === "critical")
+          .map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
+        expect.soft(serious, `${name}, ${colorScheme}`).toEqual([]);
+        expect.soft(await page.evaluate("document.documentElement.scrollWidth"), name).toBeLessThanOrEqual(size.width);
+      }
+    },
+
+    async [Symbol.asyncDispose]() {
+      const unexpected = problems.filter((problem) => !tolerated.some((text) => problem.includes(text)));
+      await context.close();
+      expect.soft(unexpected).toEqual([]);
+    },
+  };
+  return tab;
+}
