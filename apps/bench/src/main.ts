@@ -1,6 +1,7 @@
 import { cpus, totalmem } from "node:os";
 import { messageOf } from "@hexad/errors";
 import { benchBreach } from "./breach.ts";
+import { benchConsole } from "./console.ts";
 import { benchFlows } from "./flows.ts";
 import { benchImports } from "./imports.ts";
 import { benchKv } from "./kv.ts";
@@ -21,6 +22,7 @@ const BENCHMARKS = new Map([
   ["kv", benchKv],
   ["resilience", benchResilience],
   ["pagespeed", benchPagespeed],
+  ["console", benchConsole],
 ]);
 
 const wanted = process.argv.slice(2);

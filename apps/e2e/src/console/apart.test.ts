@@ -37,7 +37,7 @@ async function startConsole(settings) {
 /** kv behind TLS with client certificates, and two more services in another process, each with a token of its own. */
 const world = shared(async () => {
   const files = new TempDir();
-  const { certFile, keyFile } = await selfSigned(files);
+  const { cert: certFile, key: keyFile } = await selfSigned(files, "cluster");
   const tokens = { HEXAD_KV_ADMIN_TOKEN: "for-kv", HEXAD_FLOWS_ADMIN_TOKEN: "for-flows", HEXAD_BREACH_ADMIN_TOKEN: "for-breach" };
   const [kv, rest] = await Promise.all([
     startServe(["kv"], { ...tokens, HEXAD_TLS_CERT: certFile, HEXAD_TLS_KEY: keyFile, HEXAD_TLS_CLIENT_CA: certFile }),

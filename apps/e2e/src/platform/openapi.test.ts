@@ -1,11 +1,10 @@
-import { startDev } from "@hexad/testing";
+// Every suite's answers are also held against the document: see libs/testing/src/openapi-check.ts.
+import { AnswerChecker, startDev } from "@hexad/testing";
 import { shared } from "@hexad/testing/vitest";
 import { Validator } from "@seriousme/openapi-schema-validator";
-import { Ajv2020 } from "ajv/dist/2020.js";
 import { expect, test } from "vitest";
-import { basic } from "../flows/clients.ts";
 
-const server = shared(() => startDev({}, []));
+const server = shared(() => startDev());
 const document = async () => (await (await server()).request("/openapi.json")).json();
 
 test("/openapi.json is valid, and spells parameters as each API does", async () => {
@@ -18,42 +17,58 @@ test("/openapi.json is valid, and spells parameters as each API does", async () 
   expect(parameters("/api/v3/breaches")).toEqual(["query Domain", "query IsSpamList"]);
   expect(
     api.paths["/v2/Flows/{sid}/TestUsers"].post.requestBody.content["application/x-www-form-urlencoded"].schema,
-  ).toEqual({
+  ).toMatchObject({
     type: "object",
     properties: { TestUsers: { type: "array", items: { type: "string" } } },
     required: ["TestUsers"],
   });
 });
 
-test.each([
-  ["/api/v3/breachedaccount/{account}", 200],
-  ["/api/v3/breachedaccount/{account}?truncateResponse=false", 200],
-  ["/api/v3/breachedaccount/{account}?truncateResponse=what", 400],
-  ["/api/v3/pasteaccount/{account}", 200],
-  ["/api/v3/breacheddomain/{domain}", 200],
-  ["/api/v3/subscribeddomains", 200],
-  ["/api/v3/subscription/status", 200],
-  ["/api/v3/breaches", 200],
-  ["/v2/Flows", 200],
-  ["/v2/Flows?PageSize=0", 400],
-  ["/v2/Flows/{sid}", 200],
-  ["/v2/Flows/{sid}/Revisions?PageSize=1", 200],
-  ["/v2/Flows/{sid}/TestUsers", 200],
-])("the real answer to %s matches it", async (template, status) => {
-  const hexad = await server();
-  const { keys } = hexad.info;
-  const get = (path) => hexad.request(path, { headers: { "hibp-api-key": keys.breach.secret, ...basic(keys.flows) } });
-  const values = {
-    account: "demo@example.com",
-    domain: "example.com",
-    sid: (await get("/v2/Flows")).json().flows[0].sid,
-  };
-  const answer = await get(template.replace(/\{(\w+)\}/, (_, name) => values[name]));
+test("every operation has prose, and names its credentials unless it is public", async () => {
+  const { paths, tags, components } = await document();
+  expect(tags.map(({ name }) => name)).toEqual(["passwords", "breach", "kv", "tpu", "flows", "pagespeed"]);
+  for (const { operationId, description, security } of Object.values(paths).flatMap(Object.values)) {
+    expect(description, operationId).toMatch(/\w+ \w+/);
+    const isPublic = /Passwords|Cluster|ListBreaches|Get(Latest)?Breach|ListDataClasses|Bootstrap/.test(operationId);
+    if (!isPublic) expect(security, operationId).not.toEqual([]);
+    expect(Object.keys(components.securitySchemes)).toEqual(expect.arrayContaining(security.flatMap(Object.keys)));
+  }
+  expect(paths["/range/{prefix}"].get.security).toEqual([]);
+  expect(components.schemas["hexad.breach.v1.Breach"].properties.Title.description).toBe("The name to show; unique.");
+});
 
+test("each security scheme is a way in that works", async () => {
+  const hexad = await server();
+  const { keys, adminToken } = hexad.info;
   const { paths, components } = await document();
-  for (const schema of Object.values(components.schemas)) schema.additionalProperties = false;
-  const { responses } = paths[template.split("?")[0]].get;
-  const { schema } = (responses[status] ?? responses.default).content["application/json"];
-  const matches = new Ajv2020({ strict: false, validateFormats: false }).compile({ ...schema, components });
-  expect([answer.status, matches(answer.json()), matches.errors]).toEqual([status, true, null]);
+  for (const [path, { id, secret }] of [
+    ["/api/v3/subscription/status", keys.breach],
+    ["/v1/acl/tokens", { secret: adminToken }],
+    ["/v2/projects/{name}/locations", keys.tpu],
+    ["/v2/Flows", keys.flows],
+    ["/pagespeedonline/v4/runPagespeed", keys.pagespeed],
+  ]) {
+    const status = async (headers) => (await hexad.request(path.replace("{name}", "demo"), { headers })).status;
+    expect([401, 403], path).toContain(await status({}));
+    for (const name of paths[path].get.security.flatMap(Object.keys)) {
+      const { scheme, name: header } = components.securitySchemes[name];
+      const authorization = scheme === "basic" ? `Basic ${btoa(`${id}:${secret}`)}` : `Bearer ${secret}`;
+      // pagespeed is let in, and then misses its URL.
+      expect([200, 400], name).toContain(await status(header ? { [header]: secret } : { authorization }));
+    }
+  }
+});
+
+test.each([
+  ["/api/v3/dataclasses", 200, "application/json", '["Names"]', undefined],
+  ["/api/v3/dataclasses", 200, "application/json", "[1]", "must be string"],
+  ["/api/v3/dataclasses", 200, "text/html", "<p>", "text/html is not described"],
+  ["/api/v3/dataclasses", 201, "application/json", "[]", "the status is not described"],
+  ["/api/v3/dataclasses", 500, "application/json", "[]", "must be object"],
+  ["/api/v3/nothing", 200, "application/json", "[]", "no route is described"],
+  ["/v2/projects/p/locations/l/nodes/n", 200, "application/json", '{"colour":1}', "additional properties"],
+])("the check of answers: %s, %i, %s, %s", async (path, status, type, text, problem) => {
+  const answer = { status, headers: { "content-type": type }, bytes: Buffer.from(text) };
+  const found = new AnswerChecker(await document()).problemWith({ method: "GET", path, answer });
+  expect(found).toEqual(problem && expect.stringContaining(problem));
 });

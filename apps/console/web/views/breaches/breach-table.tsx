@@ -88,7 +88,7 @@ function Details({ breach, onClose }: { breach: Breach; onClose: () => void }) {
 }
 
 /** Keeps emphasis and links to the web. */
-function sanitised(html: string): DocumentFragment {
+function sanitised(html: string): DocumentFragment | string {
   return DOMPurify.sanitize(html, {
     ALLOWED_TAGS: ["a", "b", "br", "em", "i", "p", "strong"],
     ALLOWED_ATTR: ["href"],
@@ -96,5 +96,5 @@ function sanitised(html: string): DocumentFragment {
     ALLOW_ARIA_ATTR: false,
     ALLOW_DATA_ATTR: false,
     RETURN_DOM_FRAGMENT: true,
-  });
+  }) ?? "";
 }
