@@ -42,7 +42,7 @@ export const breach: HexadService<typeof settings> = {
     );
     const importer = new Importer(redis, catalogs, sweeper);
     const search = new Search(new StoredRecords(redis, catalogs), testAccounts ? testDomain : undefined);
-    const subscriptions = new Subscriptions(redis, search, importer, context.settings);
+    const subscriptions = new Subscriptions(redis, search, importer, context.settings, context.isAdminToken);
     return {
       rpcs: [
         breachRpcs(catalogs, search, subscriptions),

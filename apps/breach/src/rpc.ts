@@ -6,7 +6,7 @@ import { breachNotFound, prefixMalformed } from "./errors.ts";
 import { requestedAccount, requestedDomain } from "./requested.ts";
 import { listAliases, type Search } from "./search.ts";
 import type { CatalogStore } from "./store/catalog-store.ts";
-import type { Subscriber, Subscriptions } from "./subscriptions.ts";
+import { isTestKey, type Subscriber, type Subscriptions } from "./subscriptions.ts";
 
 export function breachRpcs(catalogs: CatalogStore, search: Search, subscriptions: Subscriptions): Implementation {
   function searchable(text: string, subscriber: Subscriber): string {
@@ -24,7 +24,7 @@ export function breachRpcs(catalogs: CatalogStore, search: Search, subscriptions
     async searchAccountRange(request, { caller }) {
       const { prefix } = request;
       if (!/^[\da-f]{6}$/i.test(prefix)) throw prefixMalformed();
-      const found = await search.range(prefix.toLowerCase(), request, caller.key === undefined);
+      const found = await search.range(prefix.toLowerCase(), request, isTestKey(caller));
       const accounts = [...found].map(([account, breaches]) => ({
         hashSuffix: accountDigest(account).slice(prefix.length).toUpperCase(),
         websites: breaches.map(({ name }) => name),

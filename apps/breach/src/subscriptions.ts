@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import { create } from "@bufbuild/protobuf";
-import { type ApiKey, type Grantor, KeyStore, LATEST_END, randomHex } from "@hexad/auth";
+import { type ApiKey, bearerToken, type Grantor, KeyStore, LATEST_END, randomHex } from "@hexad/auth";
 import { type KeyChange, KeyChangeSchema } from "@hexad/contracts/hexad/keys/v1/keys_pb";
 import { invalidArgument, reasonOf } from "@hexad/errors";
 import type { Redis } from "@hexad/redis";
@@ -28,8 +28,15 @@ interface Grants {
 export interface Subscriber extends Caller {
   /** The header that the key came in, for errors. */
   header: string;
-  /** Absent for the test key. */
+  /** Absent for the test key and the operator. */
   key?: ApiKey<Grants>;
+}
+
+/** Whoever has the admin token. They may search, but have no subscription. */
+const OPERATOR: Subscriber = { id: "admin", header: KEY_HEADERS[0] };
+
+export function isTestKey(subscriber: Subscriber): boolean {
+  return subscriber.key === undefined && subscriber !== OPERATOR;
 }
 
 /** Keys as subscriptions: who is calling, and what their tier and their domains allow. */
@@ -43,6 +50,7 @@ export class Subscriptions implements Grantor<Grants> {
     private readonly search: Search,
     private readonly importer: Importer,
     private readonly config: Pick<SettingsOf<typeof settings>, "tierRpm" | "tierAccounts" | "dnsServers">,
+    private readonly isAdminToken: (token: string) => boolean,
   ) {
     this.keys = new KeyStore(redis);
     this.searchLog = new SearchLog(redis);
@@ -50,6 +58,7 @@ export class Subscriptions implements Grantor<Grants> {
 
   async authenticate(headers: IncomingHttpHeaders): Promise<Subscriber> {
     const header = KEY_HEADERS.find((name) => headers[name]);
+    if (header === undefined && this.isAdminToken(bearerToken(headers.authorization) ?? "")) return OPERATOR;
     if (header === undefined)
       throw accessDenied("KEY_MISSING", KEY_HEADERS.find((name) => name in headers) ?? KEY_HEADERS[0]);
     const secret = String(headers[header]).toLowerCase();
@@ -62,11 +71,13 @@ export class Subscriptions implements Grantor<Grants> {
 
   /** Refuses the test key outside the test domain. */
   checkReach(subscriber: Subscriber, domain: string | undefined): void {
-    if (domain !== this.search.testDomain) keyOf(subscriber);
+    if (isTestKey(subscriber) && domain !== this.search.testDomain) keyOf(subscriber);
   }
 
   async searchDomain(subscriber: Subscriber, domain: string): Promise<Exposure> {
     this.checkReach(subscriber, domain);
+    // Only the domains of keys are indexed.
+    if (subscriber === OPERATOR && !(await this.isGranted(domain))) throw domainNotVerified();
     const { key } = subscriber;
     if (key === undefined) return this.search.exposure(domain);
     const grant = key.grants.domains.find(({ name }) => name === domain);
@@ -178,6 +189,10 @@ export class Subscriptions implements Grantor<Grants> {
     });
   }
 
+  private async isGranted(domain: string): Promise<boolean> {
+    return (await this.keys.list()).some(({ grants }) => grants.domains.some(({ name }) => name === domain));
+  }
+
   private rpmOf({ rpm, grants }: ApiKey<Grants>): number {
     return rpm ?? this.config.tierRpm[grants.tier - 1] ?? 1;
   }
@@ -187,8 +202,9 @@ export class Subscriptions implements Grantor<Grants> {
   }
 }
 
-function keyOf({ key, header }: Subscriber): ApiKey<Grants> {
-  if (key === undefined) throw accessDenied("KEY_INVALID", header);
+function keyOf(subscriber: Subscriber): ApiKey<Grants> {
+  const { key, header } = subscriber;
+  if (key === undefined) throw accessDenied(subscriber === OPERATOR ? "KEY_MISSING" : "KEY_INVALID", header);
   return key;
 }
 

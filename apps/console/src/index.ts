@@ -1,3 +1,3 @@
 export { consolePages } from "./pages.ts";
 export { startConsole } from "./standalone.ts";
-export { upstreamsOf } from "./upstream.ts";
+export { type Upstream, upstreamsOf } from "./upstream.ts";

@@ -1,10 +1,14 @@
-import { type ApiKey, basicCredentials, type Grantor, KeyStore } from "@hexad/auth";
+import type { IncomingHttpHeaders } from "node:http";
+import { type ApiKey, basicCredentials, bearerToken, type Grantor, KeyStore } from "@hexad/auth";
 import type { KeyChange } from "@hexad/contracts/hexad/keys/v1/keys_pb";
 import { invalidArgument } from "@hexad/errors";
 import type { Redis } from "@hexad/redis";
 import type { Caller } from "@hexad/server";
 import { badCredentials } from "./errors.ts";
 import { newSid, parseSid } from "./sids.ts";
+
+/** Names the account that the operator acts for. */
+const ACCOUNT_HEADER = "hexad-account";
 
 /** Stored in the key. An account is a key without one; its id is the account's sid. */
 interface Grants {
@@ -23,11 +27,16 @@ export class Accounts implements Grantor<Grants> {
   constructor(
     redis: Redis,
     private readonly defaultRpm: number,
+    private readonly isAdminToken: (token: string) => boolean,
   ) {
     this.keys = new KeyStore(redis);
   }
 
-  async authenticate(authorization: string | undefined): Promise<AccountCaller> {
+  async authenticate({ authorization, [ACCOUNT_HEADER]: named }: IncomingHttpHeaders): Promise<AccountCaller> {
+    const token = bearerToken(authorization);
+    if (token !== undefined && this.isAdminToken(token)) {
+      return { id: "admin", account: await this.activeAccount(ACCOUNT_HEADER, String(named)) };
+    }
     const { user = "", password = "" } = basicCredentials(authorization) ?? {};
     const id = this.storedId(user);
     const key = password === "" ? undefined : await this.keys.authenticate(password);
@@ -40,11 +49,7 @@ export class Accounts implements Grantor<Grants> {
   async grant(change: KeyChange, before: Grants | undefined): Promise<Grants> {
     if (change.account === undefined) return before ?? {};
     if (before !== undefined) throw invalidArgument("account", "cannot be changed");
-    const account = parseSid("AC", change.account);
-    if (account === undefined || !(await this.keys.active(account))) {
-      throw invalidArgument("account", "must be the sid of an account that has not ended");
-    }
-    return { account };
+    return { account: await this.activeAccount("account", change.account) };
   }
 
   idFor({ account }: Grants, wanted: string | undefined): string {
@@ -67,5 +72,13 @@ export class Accounts implements Grantor<Grants> {
     for (const key of await this.keys.list()) {
       if (key.grants.account === id) await this.keys.revoke(key.id);
     }
+  }
+
+  private async activeAccount(field: string, text: string): Promise<string> {
+    const account = parseSid("AC", text);
+    if (account === undefined || !(await this.keys.active(account))) {
+      throw invalidArgument(field, "must be the sid of an account that has not ended");
+    }
+    return account;
   }
 }

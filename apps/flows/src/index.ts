@@ -19,11 +19,11 @@ export const flows: HexadService<typeof settings> = {
 
   async start(context) {
     const redis = await context.redis();
-    const accounts = new Accounts(redis, context.settings.rpm);
+    const accounts = new Accounts(redis, context.settings.rpm, context.isAdminToken);
     return {
       rpcs: [flowsRpcs(new FlowStore(redis)), implement(KeyService, keyAdminHandlers(accounts.keys, accounts))],
       dialect: flowsDialect,
-      authenticate: (headers) => accounts.authenticate(headers.authorization),
+      authenticate: (headers) => accounts.authenticate(headers),
       keys: accounts.keys,
     };
   },

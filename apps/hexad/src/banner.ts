@@ -15,6 +15,8 @@ interface Setting {
 export async function banner(info: DevInfo, { dataDir, ownCertificate, contextOf }: Setting): Promise<string> {
   const trust = ownCertificate ? ["--cacert", info.caFile] : [];
   const addresses = table([
+    ["  console", `${info.httpUrl}/console/#token=${encodeURIComponent(info.adminToken)}`],
+    ["  API reference", `${info.httpUrl}/console/reference/`],
     ["  REST and gRPC", info.httpsUrl],
     ["  without TLS", info.httpUrl],
     ["  health, metrics", info.opsUrl],

@@ -2,6 +2,7 @@ import { mkdir, readFile, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { randomHex } from "@hexad/auth";
 import { CommandContext, devFile, type DevInfo, type HexadService, notify, runningDev } from "@hexad/cli";
+import { consolePages, type Upstream, upstreamsOf } from "@hexad/console";
 import { orIfMissing } from "@hexad/errors";
 import { runManagedRedis } from "@hexad/redis";
 import {
@@ -53,13 +54,16 @@ export async function dev(given: Environment, { demo }: { demo: boolean }): Prom
       given,
       ...demoServers.map(({ settings }) => settings),
     ]);
-    const contextOf = ({ name }: HexadService, { httpUrl }: Server) =>
-      new CommandContext(name, { ...env, [`HEXAD_${name.toUpperCase()}_URL`]: httpUrl });
+    const aimedAt = (name: string, { httpUrl }: Server) => ({ ...env, [`HEXAD_${name.toUpperCase()}_URL`]: httpUrl });
+    const contextOf = ({ name }: HexadService, server: Server) => new CommandContext(name, aimedAt(name, server));
+    let upstreams: Upstream[] = [];
 
     const server = await startServer({
       env,
       services,
+      pages: consolePages(env, () => upstreams),
       async beforeReady(starting) {
+        upstreams = services.flatMap(({ name }) => upstreamsOf([name], aimedAt(name, starting)));
         for (const service of services) {
           const context = contextOf(service, starting);
           const key = await workingKey(service, context, starting, secrets.keys[service.name]);

@@ -3,6 +3,7 @@ import { CommandContext } from "@hexad/cli";
 import type { Environment } from "@hexad/server";
 import { Argument, Command } from "commander";
 import { addBackupCommands } from "./backup/commands.ts";
+import { runConsole } from "./console.ts";
 import { dev } from "./dev.ts";
 import { addDoctorCommand } from "./doctor.ts";
 import { addKeyCommands } from "./keys.ts";
@@ -31,6 +32,11 @@ export function createProgram(env: Environment): Command {
     .description("run services in production")
     .addArgument(new Argument("<service...>", "which to run").choices([...services.map(({ name }) => name), "all"]))
     .action((names: string[]) => serve(env, names));
+
+  program
+    .command("console")
+    .description("serve the console for services that run apart")
+    .action(() => runConsole(env));
 
   addKeyCommands(program.command("keys").description("manage API keys"), env);
   addBackupCommands(program, env);

@@ -1,12 +1,13 @@
 import { messageOf } from "@hexad/errors";
-import { Exchange, type NodeRequest, type NodeResponse } from "@hexad/transcoder";
+import { Exchange, type NodeRequest, type NodeResponse, type RestReply } from "@hexad/transcoder";
 import type { Logger } from "pino";
 import type { ServiceDefinition } from "./definition.ts";
 import { endOfTurn } from "./end-of-turn.ts";
 import { serveInLane, takesLane } from "./grpc-lane.ts";
 import type { InFlight } from "./in-flight.ts";
-import { OPENAPI_PATH, openApiReplier } from "./openapi.ts";
+import { OPENAPI_PATH } from "./openapi.ts";
 import { hostOf, Origin } from "./origin.ts";
+import type { MountedPages } from "./pages.ts";
 import { RestMount } from "./rest-mount.ts";
 import { rpcProtocol, type RpcRouter, serveRpc } from "./rpc-router.ts";
 import { type Site, Visit } from "./visit.ts";
@@ -17,16 +18,17 @@ export const SERVER: Site = { service: "server", origin: new Origin() };
 interface Parts {
   rpcs: RpcRouter;
   owners: { definition: ServiceDefinition; rest: RestMount }[];
+  pages: MountedPages | undefined;
+  openApiReply: () => RestReply;
   inFlight: InFlight;
   log: Logger;
 }
 
 /** Sends each request, by its path alone, to an RPC or to the service that owns the path. */
-export function createDispatcher({ rpcs, owners, inFlight, log }: Parts) {
+export function createDispatcher({ rpcs, owners, pages, openApiReply, inFlight, log }: Parts) {
   const longestFirst = owners
     .flatMap(({ definition, rest }) => definition.prefixes.map((prefix) => ({ prefix, rest })))
     .sort((a, b) => b.prefix.length - a.prefix.length);
-  const openApiReply = openApiReplier(owners.map(({ rest }) => rest.transcoder));
   const nobody = new RestMount(SERVER, [], undefined, []);
 
   function ownerOf({ path }: Exchange): RestMount {
@@ -45,6 +47,8 @@ export function createDispatcher({ rpcs, owners, inFlight, log }: Parts) {
       // Connect builds a URL from the host.
       if (hostOf(exchange) === undefined) exchange.send({ status: 400, headers: {} });
       else await (takesLane(rpc.endpoint, exchange) ? serveInLane : serveRpc)(rpc, visit);
+    } else if (pages?.claims(exchange.path)) {
+      await pages.handle(inFlight.track(new Visit(exchange, pages.site, "rest", log)));
     } else if (exchange.path === OPENAPI_PATH && ["GET", "HEAD"].includes(exchange.method)) {
       inFlight.track(new Visit(exchange, SERVER, "rest", log));
       exchange.send(openApiReply());

@@ -25,6 +25,7 @@ export interface Policies {
 export interface Endpoint {
   site: Site;
   method: DescMethod;
+  audience: Audience;
   /** Throws unless the caller may go on. */
   admit: (visit: Visit) => Promise<void> | undefined;
   invoke: (input: Message | AsyncIterable<Message>, visit: Visit) => Promise<Message> | AsyncIterable<Message>;
@@ -39,9 +40,10 @@ export async function endpointsOf(site: Site, rpcs: Implementation[], policies: 
       const name = `${desc.typeName}.${method.name}`;
       const handler = handlers[method.localName] as Handler | undefined;
       if (handler === undefined) throw new Error(`${name} has no handler`);
-      const checkCaller = await admission(name, table[method.localName] ?? getOption(method, access), policies);
+      const rule = table[method.localName] ?? getOption(method, access);
+      const checkCaller = await admission(name, rule, policies);
       const admit = shedding(method, checkCaller, policies);
-      endpoints.push({ site, method, admit, invoke: invocation(method, handler) });
+      endpoints.push({ site, method, audience: rule.audience, admit, invoke: invocation(method, handler) });
     }
   }
   return endpoints;

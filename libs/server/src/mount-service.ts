@@ -35,6 +35,7 @@ export interface Host {
 export interface MountedService {
   definition: ServiceDefinition;
   running: RunningService;
+  isAdminToken: (token: string) => boolean;
   endpoints: Endpoint[];
   rest: RestMount;
 }
@@ -91,6 +92,7 @@ export function prepareService(definition: ServiceDefinition, host: Host): () =>
       ...(redirects ? [site.origin.requireHttps.bind(site.origin)] : []),
       ...(running.requireUserAgent ? [checkUserAgent] : []),
     ];
-    return { definition, running, endpoints, rest: new RestMount(site, endpoints, running.dialect, wireRules) };
+    const rest = new RestMount(site, endpoints, running.dialect, wireRules);
+    return { definition, running, isAdminToken, endpoints, rest };
   };
 }

@@ -20,6 +20,8 @@ export class RedisWatch {
   private readonly up: Gauge<"service">;
   private readonly problems: Gauge<"service" | "problem">;
   private readonly inDoubt = new Set<string>();
+  private readonly away = new Set<string>();
+  private readonly known = new Map<string, Problem[]>();
 
   constructor(
     private readonly env: Environment,
@@ -50,7 +52,7 @@ export class RedisWatch {
   async connect(service: string, url: string, log: Logger): Promise<Redis> {
     let onBack = (): void => undefined;
     const redis = await connectServiceRedis(service, url, this.env, (failure) => {
-      this.up.set({ service }, Number(failure === undefined));
+      this.setUp(service, failure === undefined);
       log.warn(failure === undefined ? "Redis is back" : `Redis is away: ${failure}`);
       if (failure === undefined) onBack();
     });
@@ -81,6 +83,16 @@ export class RedisWatch {
     return redis;
   }
 
+  stateOf(service: string): { redisAway: boolean; problems: string[] } {
+    return { redisAway: this.away.has(service), problems: this.known.get(service)?.map(({ message }) => message) ?? [] };
+  }
+
+  private setUp(service: string, isUp: boolean): void {
+    this.up.set({ service }, Number(isUp));
+    if (isUp) this.away.delete(service);
+    else this.away.add(service);
+  }
+
   private async check(service: string, redis: Redis, known: Problem[]): Promise<Problem[]> {
     try {
       const found: Problem[] = await inspectRedis(redis);
@@ -88,13 +100,14 @@ export class RedisWatch {
       if (isSound && (await redis.call((client) => client.exists(redis.key(RESTORE_MARK))))) found.push(HALF_RESTORED);
       if (found.includes(HALF_RESTORED)) this.inDoubt.add(service);
       else this.inDoubt.delete(service);
-      this.up.set({ service }, 1);
+      this.setUp(service, true);
+      this.known.set(service, found);
       for (const { id } of known) this.problems.set({ service, problem: id }, 0);
       for (const { id } of found) this.problems.set({ service, problem: id }, 1);
       return found;
     } catch (error) {
       if (!isOutage(error)) throw error;
-      this.up.set({ service }, 0);
+      this.setUp(service, false);
       return known;
     }
   }

@@ -13,10 +13,13 @@ import { healthService } from "./health.ts";
 import { InFlight } from "./in-flight.ts";
 import { listen, localUrl } from "./listen.ts";
 import { availableMegabytes, MemoryWatch } from "./memory-watch.ts";
+import { monitorService } from "./monitor.ts";
 import { type Host, type MountedService, prepareService } from "./mount-service.ts";
+import { openApiReplier } from "./openapi.ts";
 import { createOpsServer, type Phase } from "./ops.ts";
 import { Origin } from "./origin.ts";
 import { Overload } from "./overload.ts";
+import { mountPages, type Pages } from "./pages.ts";
 import { RedisWatch } from "./redis-watch.ts";
 import { reflectionServices } from "./reflection.ts";
 import { RestMount } from "./rest-mount.ts";
@@ -34,6 +37,7 @@ export interface ServerOptions {
   services: ServiceDefinition[];
   /** Services that exist but do not run here. Their paths get 501, where a 404 could be read as "not breached". */
   elsewhere?: ServiceDefinition[];
+  pages?: Pages;
   /** Runs once the ports are open and before `/readyz` says so. */
   beforeReady?: (server: Server) => Promise<void>;
   /** In place of standard output. */
@@ -107,7 +111,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     const mounted: MountedService[] = [];
     for (const start of starters) mounted.push(await start());
 
-    const listeners = await createListeners(mounted, options.elsewhere ?? [], host);
+    const listeners = await createListeners(mounted, options, host);
     const httpPort = await listeners.listenPlain({
       host: address,
       port: settings.httpPort,
@@ -134,7 +138,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   }
 }
 
-async function createListeners(mounted: MountedService[], elsewhere: ServiceDefinition[], host: Host) {
+async function createListeners(mounted: MountedService[], { elsewhere = [], pages }: ServerOptions, host: Host) {
   const { telemetry, settings } = host;
   const timeoutMs = settings.clientTimeoutSeconds * 1000;
   const inFlight = new InFlight(timeoutMs, host.memory, (visit) => telemetry.record(visit));
@@ -156,7 +160,7 @@ async function createListeners(mounted: MountedService[], elsewhere: ServiceDefi
     isProxy: (address: string) => proxies.isProxy(address),
   };
   const listeners = new ApiListeners(
-    createDispatcher({ rpcs, owners, inFlight, log: telemetry.log }),
+    createDispatcher({ rpcs, owners, pages: pages && mountPages(pages, host), openApiReply: openApiReplier(mounted), inFlight, log: telemetry.log }),
     new Connections(limits, telemetry.registry),
     timeoutMs,
     maxConnectionAgeSeconds && maxConnectionAgeSeconds * 1000,
@@ -189,10 +193,14 @@ async function listenTls(listeners: ApiListeners, files: IdentityFiles, { settin
   return port;
 }
 
-/** Health and reflection, which are public. */
-function standardEndpoints(mounted: MountedService[], { leaving }: Host) {
+/** Health and reflection, which are public, and the monitor, which takes the admin token of any service here. */
+function standardEndpoints(mounted: MountedService[], host: Host) {
   const served = mounted.flatMap(({ running }) => running.rpcs.map(({ service }) => service));
   const names = [...mounted.map(({ definition }) => definition.name), ...served.map(({ typeName }) => typeName)];
-  const health = healthService(names, leaving);
-  return endpointsOf(SERVER, [health, ...reflectionServices([...served, health.service])]);
+  const health = healthService(names, host.leaving);
+  const monitor = monitorService(mounted, host);
+  return endpointsOf(SERVER, [health, monitor, ...reflectionServices([...served, health.service, monitor.service])], {
+    isAdminToken: (token) => mounted.some(({ isAdminToken }) => isAdminToken(token)),
+    authFailures: host.authFailures,
+  });
 }

@@ -3,6 +3,7 @@ import { codeToString } from "@connectrpc/connect/protocol-connect";
 import { reasonOf } from "@hexad/errors";
 import { destination, type Logger, pino } from "pino";
 import { collectDefaultMetrics, Counter, Registry } from "prom-client";
+import { RecentCalls } from "./recent-calls.ts";
 import { RequestMetrics } from "./request-metrics.ts";
 import type { Traces } from "./traces.ts";
 import type { Visit } from "./visit.ts";
@@ -30,6 +31,7 @@ export class Telemetry {
     registers: [this.registry],
   });
   private readonly requests = new RequestMetrics();
+  private readonly recent = new Map<string, RecentCalls>();
   private readonly output: { write(text: string): unknown };
   private readonly logsRequests: boolean;
   private accessLines = "";
@@ -51,6 +53,7 @@ export class Telemetry {
     const labels = this.requests.observe({ service, rpc, protocol, status }, ms / 1000);
     const fault = failure && SERVER_FAULTS.has(failure.code) ? (reasonOf(failure) ?? "INTERNAL") : undefined;
     if (fault !== undefined) this.errors.inc({ service, reason: fault });
+    this.recentCalls(service).count(visit.startedAt + ms, fault !== undefined);
     const traceId = this.traces?.record(visit, status, fault !== undefined);
     if (!this.logsRequests) return;
     if (this.accessLines === "") setTimeout(() => this.flush(), ACCESS_LOG_FLUSH_MS).unref();
@@ -58,6 +61,12 @@ export class Telemetry {
     const reason = fault === undefined ? "" : `,"reason":"${fault}"`;
     const trace = traceId === undefined ? "" : `,"traceId":"${traceId}"`;
     this.accessLines += `{"level":"info","time":${this.timeText()},${labels},"ms":${twoPlaces(ms)}${key}${reason},"requestId":"${visit.id}"${trace},"msg":"request"}\n`;
+  }
+
+  recentCalls(service: string): RecentCalls {
+    let recent = this.recent.get(service);
+    if (recent === undefined) this.recent.set(service, (recent = new RecentCalls()));
+    return recent;
   }
 
   flush(): void {

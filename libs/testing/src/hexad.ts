@@ -4,7 +4,7 @@ import type { DescService } from "@bufbuild/protobuf";
 import { devFile, type DevInfo } from "@hexad/cli";
 import type { Environment } from "@hexad/server";
 import { Child, type Finished } from "./child.ts";
-import { request, type RequestOptions } from "./http.ts";
+import { hexadUrls, request, type RequestOptions } from "./http.ts";
 import { repositoryRoot } from "./needs.ts";
 import { testRedisEnv } from "./redis.ts";
 import { serviceUsersFor } from "./redis-users.ts";
@@ -48,6 +48,7 @@ export class Hexad {
     readonly files: TempDir,
   ) {
     this.ca = info.caFile && readFileSync(info.caFile, "utf8");
+    hexadUrls.add(info.httpUrl).add(info.httpsUrl);
   }
 
   /** The TLS port, if it has one. */
@@ -88,6 +89,7 @@ export class Hexad {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
+    for (const url of [this.info.httpUrl, this.info.httpsUrl]) hexadUrls.delete(url);
     await this.child.stop();
     await this.files[Symbol.asyncDispose]();
   }

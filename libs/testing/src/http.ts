@@ -3,8 +3,18 @@ import http, { type IncomingHttpHeaders, type IncomingMessage, type OutgoingHttp
 import https from "node:https";
 import { connect } from "node:net";
 import { buffer } from "node:stream/consumers";
+import type { Exchanged } from "./answer-checker.ts";
 
 const ignore = () => undefined;
+
+/** The API ports of the Hexads that this process has started. */
+export const hexadUrls = new Set<string | undefined>();
+
+let observe: (base: string, exchanged: Exchanged) => void = ignore;
+
+export function onAnswer(observer: typeof observe): void {
+  observe = observer;
+}
 
 export interface RequestOptions {
   method?: string;
@@ -43,13 +53,15 @@ export async function request(
   const [response] = (await once(outgoing, "response")) as [IncomingMessage];
   const bytes = await buffer(response);
   const text = bytes.toString();
-  return {
+  const answer = {
     status: response.statusCode ?? 0,
     headers: response.headers,
     bytes,
     text,
     json: (): unknown => JSON.parse(text),
   };
+  observe(base, { method: outgoing.method, path, answer });
+  return answer;
 }
 
 /** Writes bytes to a plain port, and returns all that comes back until the server closes the connection. */

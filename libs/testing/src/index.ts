@@ -1,3 +1,5 @@
+export { AnswerChecker } from "./answer-checker.ts";
+export { launchBrowser } from "./browser.ts";
 export { type Certificate, selfSigned } from "./certificate.ts";
 export { Child, type Finished } from "./child.ts";
 export { consulEnv, consulProgram, LocalConsul } from "./consul.ts";

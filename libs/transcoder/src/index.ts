@@ -1,4 +1,3 @@
-export { commentOn } from "./comments.ts";
 export {
   type CorsPolicy,
   type Dialect,
