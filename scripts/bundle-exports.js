@@ -17,7 +17,8 @@ for (const fileName of readdirSync(from)) {
     [".d.ts", ts.transpileDeclaration],
   ]) {
     const { outputText, diagnostics } = transpile(source, { fileName, compilerOptions, reportDiagnostics: true });
-    if (diagnostics.length > 0) throw new Error(`${fileName}: ${ts.flattenDiagnosticMessageText(diagnostics[0].messageText, "\n")}`);
+    if (diagnostics.length > 0)
+      throw new Error(`${fileName}: ${ts.flattenDiagnosticMessageText(diagnostics[0].messageText, "\n")}`);
     writeFileSync(`${to}/${fileName.replace(/\.ts$/, ending)}`, outputText);
   }
 }

@@ -1,7 +1,11 @@
 // A Buf plugin. Generated descriptors have no comments, so this writes them out by full name, for OpenAPI.
 import { buffer } from "node:stream/consumers";
 import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
-import { CodeGeneratorRequestSchema, CodeGeneratorResponse_Feature, CodeGeneratorResponseSchema } from "@bufbuild/protobuf/wkt";
+import {
+  CodeGeneratorRequestSchema,
+  CodeGeneratorResponse_Feature,
+  CodeGeneratorResponseSchema,
+} from "@bufbuild/protobuf/wkt";
 
 /** A comment's place is a path of field numbers and indexes in descriptor.proto. These lead to what is described. */
 const STEPS = {
@@ -22,8 +26,18 @@ const comments = {};
 for (const file of protoFile.filter(({ name }) => /^(hexad|google\/cloud\/tpu)\//.test(name))) {
   for (const { path, leadingComments } of file.sourceCodeInfo?.location ?? []) {
     const name = leadingComments && nameAt(file, file.package, path);
-    if (name) comments[name] = leadingComments.trim().replace(/ *\n */g, "\n").replace(/(?<!\n)\n(?!\n)/g, " ");
+    if (name)
+      comments[name] = leadingComments
+        .trim()
+        .replace(/ *\n */g, "\n")
+        .replace(/(?<!\n)\n(?!\n)/g, " ");
   }
+}
+
+// A route is read alone, so a comment that only points at a field of the same name takes that one's text.
+for (const [name, comment] of Object.entries(comments)) {
+  const other = /^As in (\w+)\.$/.exec(comment)?.[1];
+  if (other) comments[name] = comments[name.replace(/\w+(?=\.\w+$)/, other)] ?? comment;
 }
 
 // As one string, which costs nothing at start-up.

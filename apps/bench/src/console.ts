@@ -23,7 +23,9 @@ export async function benchConsole(): Promise<Figure[]> {
     await page.goto("about:blank");
     await page.goto(`${url}/console/#/kv?prefix=bench/wide/`, { waitUntil: "commit" });
     // The page's own clock, which starts with the navigation.
-    const shown = await page.waitForFunction(`document.querySelector(".tree a")?.innerText === "0000000" && performance.now()`);
+    const shown = await page.waitForFunction(
+      `document.querySelector(".tree a")?.innerText === "0000000" && performance.now()`,
+    );
     times.push(Number(await shown.jsonValue()));
   }
   times.sort((a, b) => a - b);

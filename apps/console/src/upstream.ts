@@ -25,7 +25,10 @@ export class Upstream {
   async send(path: string, options: RequestOptions, body?: Readable): Promise<IncomingMessage> {
     try {
       const isTls = this.url.startsWith("https:");
-      const outgoing = (isTls ? https : http).request(this.url + path, { ...options, ...(isTls && (await this.tls())) });
+      const outgoing = (isTls ? https : http).request(this.url + path, {
+        ...options,
+        ...(isTls && (await this.tls())),
+      });
       return await new Promise((resolve, reject) => {
         const giveUp = () => outgoing.socket?.connecting && outgoing.destroy(new Error("the connection timed out"));
         const timer = setTimeout(giveUp, CONNECT_TIMEOUT_MS);
@@ -46,7 +49,8 @@ export class Upstream {
 export function upstreamsOf(services: string[], env: Environment): Upstream[] {
   return services.flatMap((name) => {
     const { url, adminTokens: [token = ""] = [], urlCa, urlCert, urlKey } = readSettings(commonSettings, env, name);
-    if ((urlCert === undefined) !== (urlKey === undefined)) throw new Error("set both HEXAD_URL_CERT and HEXAD_URL_KEY");
+    if ((urlCert === undefined) !== (urlKey === undefined))
+      throw new Error("set both HEXAD_URL_CERT and HEXAD_URL_KEY");
     return url === undefined ? [] : [new Upstream(name, url, token, [urlCa, urlCert, urlKey])];
   });
 }

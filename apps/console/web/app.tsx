@@ -26,13 +26,31 @@ interface View {
 
 const VIEWS: View[] = [
   { path: "", title: "Overview", about: "Health and traffic over the last minute.", Body: Overview },
-  { path: "passwords", title: "Passwords", about: "Check a password without revealing it.", needs: ["passwords"], Body: Passwords },
+  {
+    path: "passwords",
+    title: "Passwords",
+    about: "Check a password without revealing it.",
+    needs: ["passwords"],
+    Body: Passwords,
+  },
   { path: "breach", title: "Breaches", about: "What was exposed, and whose.", needs: ["breach"], Body: Breaches },
   { path: "kv", title: "Key/value", about: "Configuration and locks, as they change.", needs: ["kv"], Body: Kv },
   { path: "tpu", title: "TPU", about: "Who has the chips, and who waits.", needs: ["tpu"], Body: Tpu },
   { path: "flows", title: "Flows", about: "Revisions, and who may test a draft.", needs: ["flows"], Body: Flows },
-  { path: "pagespeed", title: "Page speed", about: "Load a page and see what slows it.", needs: ["pagespeed"], Body: Pagespeed },
-  { path: "keys", title: "API keys", about: "Credentials for each service's clients.", needs: KEYED_SERVICES, Body: Keys },
+  {
+    path: "pagespeed",
+    title: "Page speed",
+    about: "Load a page and see what slows it.",
+    needs: ["pagespeed"],
+    Body: Pagespeed,
+  },
+  {
+    path: "keys",
+    title: "API keys",
+    about: "Credentials for each service's clients.",
+    needs: KEYED_SERVICES,
+    Body: Keys,
+  },
 ];
 
 export function App() {

@@ -8,7 +8,13 @@ const { resolve } = createRequire(import.meta.url);
 const swaggerUi = {
   name: "swagger-ui",
   generateBundle() {
-    for (const name of ["swagger-ui-bundle.js", "swagger-ui-bundle.js.LICENSE.txt", "swagger-ui.css", "LICENSE", "NOTICE"]) {
+    for (const name of [
+      "swagger-ui-bundle.js",
+      "swagger-ui-bundle.js.LICENSE.txt",
+      "swagger-ui.css",
+      "LICENSE",
+      "NOTICE",
+    ]) {
       const source = readFileSync(resolve(`swagger-ui-dist/${name}`));
       this.emitFile({ type: "asset", fileName: `reference/${name}`, source });
     }

@@ -5,7 +5,10 @@ import { stopRequested } from "./stop-signal.ts";
 
 export async function runConsole(env: Environment): Promise<void> {
   const stopping = stopRequested();
-  const server = await startConsole(env, services.map(({ name }) => name));
+  const server = await startConsole(
+    env,
+    services.map(({ name }) => name),
+  );
   const { httpUrl, httpsUrl, opsUrl } = server;
   server.log.info({ httpUrl, httpsUrl, opsUrl }, "ready");
   await stopping;

@@ -84,7 +84,10 @@ export class RedisWatch {
   }
 
   stateOf(service: string): { redisAway: boolean; problems: string[] } {
-    return { redisAway: this.away.has(service), problems: this.known.get(service)?.map(({ message }) => message) ?? [] };
+    return {
+      redisAway: this.away.has(service),
+      problems: this.known.get(service)?.map(({ message }) => message) ?? [],
+    };
   }
 
   private setUp(service: string, isUp: boolean): void {

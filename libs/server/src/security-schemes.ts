@@ -16,7 +16,11 @@ export const KEY_SCHEMES: Partial<Record<string, SecuritySchemes>> = {
   },
   tpu: { tpuBearer: bearer("A key's secret, or a JWT signed with its key file, as `authorization: Bearer`.") },
   flows: {
-    flowsBasic: { type: "http", scheme: "basic", description: "An account's or an API key's sid and secret as `authorization: Basic`." },
+    flowsBasic: {
+      type: "http",
+      scheme: "basic",
+      description: "An account's or an API key's sid and secret as `authorization: Basic`.",
+    },
   },
   pagespeed: {
     googleApiKey: header("x-goog-api-key", "A key's secret in `x-goog-api-key`."),

@@ -160,7 +160,14 @@ async function createListeners(mounted: MountedService[], { elsewhere = [], page
     isProxy: (address: string) => proxies.isProxy(address),
   };
   const listeners = new ApiListeners(
-    createDispatcher({ rpcs, owners, pages: pages && mountPages(pages, host), openApiReply: openApiReplier(mounted), inFlight, log: telemetry.log }),
+    createDispatcher({
+      rpcs,
+      owners,
+      pages: pages && mountPages(pages, host),
+      openApiReply: openApiReplier(mounted),
+      inFlight,
+      log: telemetry.log,
+    }),
     new Connections(limits, telemetry.registry),
     timeoutMs,
     maxConnectionAgeSeconds && maxConnectionAgeSeconds * 1000,

@@ -20,7 +20,12 @@ export interface Exchanged {
 
 /** Holds answers against an OpenAPI document. It is stricter than the document in one way: no member may be unknown. */
 export class AnswerChecker {
-  private readonly ajv = new Ajv2020({ strict: false, validateFormats: false, validateSchema: false, inlineRefs: false });
+  private readonly ajv = new Ajv2020({
+    strict: false,
+    validateFormats: false,
+    validateSchema: false,
+    inlineRefs: false,
+  });
   private readonly routes;
 
   constructor(document: OpenApiDocument) {
@@ -29,7 +34,12 @@ export class AnswerChecker {
     this.ajv.addSchema({ paths, components }, "api");
     this.routes = Object.entries(paths)
       .flatMap(([template, operations]) =>
-        Object.entries(operations).map(([method, operation]) => ({ template, method, operation, pattern: patternOf(template, operation) })),
+        Object.entries(operations).map(([method, operation]) => ({
+          template,
+          method,
+          operation,
+          pattern: patternOf(template, operation),
+        })),
       )
       .sort((a, b) => literalLength(b.template) - literalLength(a.template));
   }
@@ -38,7 +48,9 @@ export class AnswerChecker {
     // OpenAPI leaves these to HTTP.
     if (method === "HEAD" || method === "OPTIONS" || status === 304) return undefined;
     const bare = path.replace(/^https?:\/\/[^/]*|\?.*/gs, "");
-    const route = this.routes.find((candidate) => candidate.method === method.toLowerCase() && candidate.pattern.test(bare));
+    const route = this.routes.find(
+      (candidate) => candidate.method === method.toLowerCase() && candidate.pattern.test(bare),
+    );
     if (route === undefined) return status < 300 ? "no route is described" : undefined;
 
     const { responses } = route.operation;
@@ -62,13 +74,18 @@ export class AnswerChecker {
 function valuesOf(text: string, type: string): unknown[] {
   if (type === "application/json") return [JSON.parse(text)];
   if (type !== "application/x-ndjson") return [text];
-  return text.trimEnd().split("\n").map((line): unknown => JSON.parse(line));
+  return text
+    .trimEnd()
+    .split("\n")
+    .map((line): unknown => JSON.parse(line));
 }
 
 /** Some APIs ignore letter case, or a slash at the end. */
 function patternOf(template: string, { parameters }: Operation): RegExp {
   const source = template.replace(/(\/?)\{(.+?)\}/g, (_, slash: string, name: string) =>
-    parameters.some((parameter) => parameter.name === name && parameter["x-multi-segment"]) ? "(/.*)?" : `${slash}[^/]*`,
+    parameters.some((parameter) => parameter.name === name && parameter["x-multi-segment"])
+      ? "(/.*)?"
+      : `${slash}[^/]*`,
   );
   return new RegExp(`^${source}/?$`, "is");
 }

@@ -31,7 +31,9 @@ export function watchAnswers(): () => Promise<string[]> {
     const ready = await (checker ??= loadChecker());
     const problems = due.flatMap((exchanged) => {
       const problem = ready.problemWith(exchanged);
-      return problem ? `${exchanged.method} ${exchanged.path.slice(0, 100)}: ${exchanged.answer.status}: ${problem}` : [];
+      return problem
+        ? `${exchanged.method} ${exchanged.path.slice(0, 100)}: ${exchanged.answer.status}: ${problem}`
+        : [];
     });
     return [...new Set(problems)];
   };

@@ -68,7 +68,8 @@ export class JsonSchemas {
       } else if (omit !== "always") {
         const name = wireName(field, this.style);
         const always = written && isAlwaysWritten(field, this.style);
-        const schema = always && hasPresence(field) ? { anyOf: [this.field(field), { type: "null" }] } : this.field(field);
+        const schema =
+          always && hasPresence(field) ? { anyOf: [this.field(field), { type: "null" }] } : this.field(field);
         properties[name] = { description: commentOn(field), ...schema };
         if (always) required.push(name);
       }

@@ -19,7 +19,12 @@ export interface ApiDescription {
 }
 
 /** Describes routes from the same rules and dialect that serve them. OpenAPI has no place for custom HTTP methods. */
-export function describeRoutes(routes: Route[], dialect: Dialect, { paths, components }: ApiDescription, more?: (method: DescMethod) => object): void {
+export function describeRoutes(
+  routes: Route[],
+  dialect: Dialect,
+  { paths, components }: ApiDescription,
+  more?: (method: DescMethod) => object,
+): void {
   for (const route of routes) {
     const { httpMethod, method } = route.rule;
     if (!OPENAPI_METHODS.includes(httpMethod.toLowerCase())) continue;
@@ -68,7 +73,12 @@ function parametersOf({ rule, own, fields }: Route, dialect: Dialect): object[] 
     ...inQuery.map((text) => parameterOf(text, "query")),
     ...Object.entries(own?.bind?.parameters ?? {}).map(([name, schema]) => ({ name, in: "query", schema })),
     ...(own?.bind?.headers ?? []).map((name) => ({ name, in: "header", schema: { type: "string" } })),
-    ...credentials.map((name) => ({ name, in: "query", description: "A credential, in place of its header.", schema: { type: "string" } })),
+    ...credentials.map((name) => ({
+      name,
+      in: "query",
+      description: "A credential, in place of its header.",
+      schema: { type: "string" },
+    })),
     ...fields.headers().map((text) => parameterOf(text, "header")),
   ];
 }
@@ -90,7 +100,9 @@ function requestBodyOf({ rule, own, fields }: Route, dialect: Dialect, component
     const parameters = fields.parameters();
     const schema = {
       type: "object",
-      properties: Object.fromEntries(parameters.map((text) => [text.name, { description: commentOn(text.field), ...textSchema(text) }])),
+      properties: Object.fromEntries(
+        parameters.map((text) => [text.name, { description: commentOn(text.field), ...textSchema(text) }]),
+      ),
       required: parameters.filter(({ required }) => required).map(({ name }) => name),
     };
     return { content: { "application/x-www-form-urlencoded": { schema } } };

@@ -63,7 +63,9 @@ function ServiceTile({ name }: { name: string }) {
             !query.error && (
               <>
                 <p className="figure">
-                  <strong>{rate.toLocaleString("en", { maximumFractionDigits: rate < 1 ? 2 : rate < 100 ? 1 : 0 })}</strong>{" "}
+                  <strong>
+                    {rate.toLocaleString("en", { maximumFractionDigits: rate < 1 ? 2 : rate < 100 ? 1 : 0 })}
+                  </strong>{" "}
                   requests a second
                 </p>
                 <Columns values={requests} />

@@ -20,7 +20,7 @@ function hashOf(password: string): string {
 async function lookUp(hash: string) {
   const [prefix, suffix] = [hash.slice(0, 5), hash.slice(5)];
   const { range } = await passwords.getRange({ prefix, addPadding: true });
-  return { prefix, suffix, seen: range?.entries.find((entry) => entry.suffix === suffix)?.count ?? 0n };
+  return { prefix, seen: range?.entries.find((entry) => entry.suffix === suffix)?.count ?? 0n };
 }
 
 export function Passwords() {
@@ -54,13 +54,16 @@ export function Passwords() {
             </p>
           </Notice>
         )}
-        {result && (
-          <code className="hash">
-            <mark>{result.prefix}</mark>
-            {result.suffix}
-          </code>
-        )}
-        <small>The password is hashed in this browser. Only the first five digits of the hash leave it.</small>
+        <small>
+          The password is hashed in this browser. Only the first five digits of the hash leave it
+          {result ? (
+            <>
+              : <mark>{result.prefix}</mark>
+            </>
+          ) : (
+            "."
+          )}
+        </small>
       </Card>
 
       <Card title="Corpus" aside={status.data?.generation ? <Badge>Generation {status.data.generation}</Badge> : null}>

@@ -16,8 +16,8 @@ export function SignIn({ refused }: { refused?: boolean }) {
         {refused && <Failure error={new Error("That is not this console's admin token.")} />}
         <button className="primary">Sign in</button>
         <small>
-          It is the console’s <code>HEXAD_ADMIN_TOKEN</code>. <code>hexad dev</code> prints a link that signs in. The
-          token stays in this tab.
+          The token is the server’s <code>HEXAD_ADMIN_TOKEN</code>, and stays in this tab. Or follow the link that{" "}
+          <code>hexad&nbsp;dev</code> prints.
         </small>
       </Form>
     </main>

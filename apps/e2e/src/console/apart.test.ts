@@ -38,7 +38,11 @@ async function startConsole(settings) {
 const world = shared(async () => {
   const files = new TempDir();
   const { cert: certFile, key: keyFile } = await selfSigned(files, "cluster");
-  const tokens = { HEXAD_KV_ADMIN_TOKEN: "for-kv", HEXAD_FLOWS_ADMIN_TOKEN: "for-flows", HEXAD_BREACH_ADMIN_TOKEN: "for-breach" };
+  const tokens = {
+    HEXAD_KV_ADMIN_TOKEN: "for-kv",
+    HEXAD_FLOWS_ADMIN_TOKEN: "for-flows",
+    HEXAD_BREACH_ADMIN_TOKEN: "for-breach",
+  };
   const [kv, rest] = await Promise.all([
     startServe(["kv"], { ...tokens, HEXAD_TLS_CERT: certFile, HEXAD_TLS_KEY: keyFile, HEXAD_TLS_CLIENT_CA: certFile }),
     startServe(["flows", "breach"], tokens),
@@ -80,9 +84,17 @@ test("it serves probes and the page, and writes nothing", async () => {
 test("only its own tokens sign in, and only RPCs of its own services are forwarded", async () => {
   const { get } = await world();
   const post = async (path, token) =>
-    (await get(`/console/api/${path}`, { method: "POST", body: "{}", headers: { "content-type": "application/json", ...bearer(token) } })).status;
+    (
+      await get(`/console/api/${path}`, {
+        method: "POST",
+        body: "{}",
+        headers: { "content-type": "application/json", ...bearer(token) },
+      })
+    ).status;
   const read = "hexad.flows.v1.KeyService/ListKeys";
-  expect(await Promise.all(["new", "old", "for-flows", ""].map((token) => post(`flows/${read}`, token)))).toEqual([200, 200, 401, 401]);
+  expect(await Promise.all(["new", "old", "for-flows", ""].map((token) => post(`flows/${read}`, token)))).toEqual([
+    200, 200, 401, 401,
+  ]);
   expect([await post("flows/v2/Flows", "new"), await post(`tpu/${read}`, "new")]).toEqual([501, 501]);
   expect((await get("/console/api/services", { headers: bearer("new") })).json()).toEqual(["breach", "kv", "flows"]);
 });
@@ -114,7 +126,9 @@ test("activity is reported for the services that the token is for", async () => 
   });
   expect([activity.name, activity.redisAway, activity.requests.length, others]).toEqual(["breach", false, 60, []]);
   expect([activity.requests.reduce((sum, calls) => sum + calls), activity.failures]).toEqual([4, 1]);
-  await expect(rest.client(MonitorService, "grpc", bearer("for-kv")).getActivity({})).rejects.toHaveReason("ADMIN_TOKEN_REQUIRED");
+  await expect(rest.client(MonitorService, "grpc", bearer("for-kv")).getActivity({})).rejects.toHaveReason(
+    "ADMIN_TOKEN_REQUIRED",
+  );
 });
 
 test("the operator acts for the flows account that is named, which no key can", async () => {
@@ -130,14 +144,19 @@ test("the operator acts for the flows account that is named, which no key can", 
   for (const options of [{}, as({ key: { id: `AC${"0".repeat(32)}` } })]) {
     await expect(flows.listFlows({}, options)).rejects.toHaveReason("INVALID_FIELD");
   }
-  await expect(rest.client(FlowsService, "grpc", bearer("for-breach")).listFlows({}, as(ours))).rejects.toHaveReason("BAD_CREDENTIALS");
+  await expect(rest.client(FlowsService, "grpc", bearer("for-breach")).listFlows({}, as(ours))).rejects.toHaveReason(
+    "BAD_CREDENTIALS",
+  );
 });
 
 test("the operator searches the breach domains that some key has, and has no subscription", async () => {
   const { client, rest } = await world();
   const breach = client("breach", BreachService);
   const run = (args, input) => rest.json(["breach", "import", ...args], input);
-  await run(["catalog", rest.files.write("c.json", JSON.stringify([{ Name: "A", Title: "A", BreachDate: "2024-01-01" }]))]);
+  await run([
+    "catalog",
+    rest.files.write("c.json", JSON.stringify([{ Name: "A", Title: "A", BreachDate: "2024-01-01" }])),
+  ]);
   await run(["accounts", "A", "-"], "ann@example.org\n");
   await expect(breach.searchDomain({ domain: "example.org" })).rejects.toHaveReason("DOMAIN_NOT_VERIFIED");
   await client("breach", BreachKeys).createKey({ change: { addDomains: ["example.org"] } });
@@ -145,7 +164,9 @@ test("the operator searches the breach domains that some key has, and has no sub
   const prefix = hash("sha1", "ann@example.org").slice(0, 6);
   expect((await breach.searchAccountRange({ prefix })).accounts).toHaveLength(1);
   await expect(breach.getSubscription({})).rejects.toHaveReason("KEY_MISSING");
-  await expect(rest.client(BreachService, "grpc", bearer("for-flows")).searchAccount({ account: "a" })).rejects.toHaveReason("KEY_MISSING");
+  await expect(
+    rest.client(BreachService, "grpc", bearer("for-flows")).searchAccount({ account: "a" }),
+  ).rejects.toHaveReason("KEY_MISSING");
 });
 
 test("/openapi.json joins the documents of its services", async () => {
@@ -159,5 +180,8 @@ test.each([
   [{ HEXAD_URL: "http://127.0.0.1:1" }, "set HEXAD_ADMIN_TOKEN"],
   [{ HEXAD_ADMIN_TOKEN: "token" }, "set HEXAD_URL"],
 ])("it does not start with only %j", async (settings, advice) => {
-  expect(await spawnHexad(["console"], settings).run()).toMatchObject({ code: 1, stderr: expect.stringContaining(advice) });
+  expect(await spawnHexad(["console"], settings).run()).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining(advice),
+  });
 });

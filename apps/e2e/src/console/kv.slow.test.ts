@@ -55,10 +55,14 @@ test("a key is created, edited and deleted, and a conflicting edit loses neither
   expect(await tab.text("app/mode")).toBe("first");
 
   // Theirs lands while ours is on its way, so that only the server's check can catch it.
-  await tab.page.route(/KvService\/Put$/, async (route) => {
+  await tab.page.route(
+    /KvService\/Put$/,
+    async (route) => {
       await tab.put("app/mode", "theirs", { flags: 42n });
       await route.continue();
-    }, { times: 1 });
+    },
+    { times: 1 },
+  );
   await tab.type("Value", "mine");
   await tab.press(tab.button("Save"));
   await tab.sees("Someone changed this key");

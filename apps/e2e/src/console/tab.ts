@@ -18,7 +18,10 @@ export async function openTab(browser, address) {
   const { origin } = new URL(address);
   const problems = [];
   const tolerated = [];
-  page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
+  page.on("console", (message) => {
+    if (message.type() === "error" && !tolerated.some((text) => message.text().includes(text)))
+      problems.push(message.text());
+  });
   page.on("pageerror", (error) => problems.push(String(error)));
   page.on("dialog", (dialog) => problems.push(`a ${dialog.type()} dialog`) && dialog.dismiss());
   page.on("request", (request) => new URL(request.url()).origin === origin || problems.push(request.url()));
@@ -34,6 +37,9 @@ export async function openTab(browser, address) {
 
     /** The browser logs every answer with an error status, the intended ones too. */
     expectsStatus: (status) => tolerated.push(`the server responded with a status of ${status}`),
+
+    /** It also reports handlers and styles in markup that a sanitiser only parses, in a document that runs nothing. */
+    expectsPolicyReports: () => tolerated.push("violates the following Content Security Policy"),
 
     /** Gets there with the Tab key alone. */
     async tabTo(target) {
@@ -70,7 +76,8 @@ export async function openTab(browser, address) {
         if (!isAudited && !folder) continue;
         await page.emulateMedia({ colorScheme });
         await page.setViewportSize(size);
-        if (folder) await page.screenshot({ path: join(folder, `${name}-${colorScheme}-${size.width}.png`), fullPage: true });
+        if (folder)
+          await page.screenshot({ path: join(folder, `${name}-${colorScheme}-${size.width}.png`), fullPage: true });
         if (!isAudited) continue;
         const { violations } = await page.evaluate(`axe.run({ resultTypes: ["violations"], preload: false })`);
         const serious = violations
@@ -82,7 +89,7 @@ export async function openTab(browser, address) {
     },
 
     async [Symbol.asyncDispose]() {
-      const unexpected = problems.filter((problem) => !tolerated.some((text) => problem.includes(text)));
+      const unexpected = [...problems];
       await context.close();
       expect.soft(unexpected).toEqual([]);
     },

@@ -67,7 +67,13 @@ test("breaches: the catalogue, an account, and a domain as a chart and as CSV", 
   await tab.audit("breach-domain");
 
   const Description = `<em>Kept</em> <a href="https://example.com/" onclick="alert(1)" style="color:red">link</a><a href="javascript:alert(1)">bad</a><script>alert(1)</script>${MARKUP}`;
-  const entry = { Name: "Hostile", Title: `=1+1 ${MARKUP}`, BreachDate: "2024-01-01", Description, Attribution: "Credit" };
+  const entry = {
+    Name: "Hostile",
+    Title: `=1+1 ${MARKUP}`,
+    BreachDate: "2024-01-01",
+    Description,
+    Attribution: "Credit",
+  };
   await hexad.json(["breach", "import", "catalog", hexad.files.write("hostile.json", JSON.stringify([entry]))]);
   await hexad.json(["breach", "import", "accounts", "Hostile", "-"], "+cmd@example.com\n");
   await tab.page.reload();
@@ -75,10 +81,17 @@ test("breaches: the catalogue, an account, and a domain as a chart and as CSV", 
   await tab.press(tab.button("Download CSV"));
   const rows = parse(readFileSync(await (await download).path()), { bom: true });
   expect(rows).toHaveLength(10);
-  expect(rows[1]).toEqual(["'+cmd@example.com", `'${entry.Title}`, "2024-01-01", "", expect.stringMatching(/^Credit.*CC BY/)]);
+  expect(rows[1]).toEqual([
+    "'+cmd@example.com",
+    `'${entry.Title}`,
+    "2024-01-01",
+    "",
+    expect.stringMatching(/^Credit.*CC BY/),
+  ]);
 
   await tab.press(tab.link("Catalogue"));
   await tab.type("Filter by title, domain or kind of data", "=1+1");
+  tab.expectsPolicyReports();
   await tab.press(tab.button(entry.Title));
   expect(await tab.page.locator("dialog > div").first().innerHTML()).toBe(
     '<em>Kept</em> <a href="https://example.com/">link</a><a>bad</a><b>bold</b>',
@@ -114,7 +127,11 @@ test("tpu: a node is made, read, stopped, started and deleted while another wait
   await tpu.createNode({ parent, nodeId: "trainer", node: node("v4-16", { "startup-script": `echo '${MARKUP}'` }) });
   await tab.sees("Ready", row("trainer"));
   const nodeSpec = [{ parent, nameStrategy: { case: "nodeId", value: "sweep-0" }, node: node("v4-32") }];
-  await tpu.createQueuedResource({ parent, queuedResourceId: "sweep", queuedResource: { resource: { case: "tpu", value: { nodeSpec } } } });
+  await tpu.createQueuedResource({
+    parent,
+    queuedResourceId: "sweep",
+    queuedResource: { resource: { case: "tpu", value: { nodeSpec } } },
+  });
   await tab.sees("12 of 16");
   await tab.sees("sweep", tab.region("Queue"));
   await tab.sees("Waiting for resources");

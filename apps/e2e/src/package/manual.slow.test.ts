@@ -15,7 +15,9 @@ function blocks(page, language) {
   return [...text.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms"))].map(([, code]) => code);
 }
 
-const [quickStart, ownStart, imports, packaging, ...unknown] = blocks("README.md", "sh").map((block) => block.trim().split("\n"));
+const [quickStart, ownStart, imports, packaging, ...unknown] = blocks("README.md", "sh").map((block) =>
+  block.trim().split("\n"),
+);
 
 /** A user's shell: without what the `npm test` around us has set, and with no public page in reach. */
 function shell(line, cwd, settings = {}) {
@@ -28,7 +30,8 @@ function shell(line, cwd, settings = {}) {
 const workplace = shared(async () => {
   const files = new TempDir();
   files.write("hexad/scripts/setup.js", "");
-  for (const name of ["package.json", "README.md", "dist"]) cpSync(inRepository(name), files.join("hexad", name), { recursive: true });
+  for (const name of ["package.json", "README.md", "dist"])
+    cpSync(inRepository(name), files.join("hexad", name), { recursive: true });
   symlinkSync(inRepository("node_modules"), files.join("hexad/node_modules"));
   return files;
 });
@@ -57,14 +60,25 @@ const project = shared(async () => {
     // @ts-expect-error: the clients are typed, so this field is refused.
     void createClients({ url: "" }).tpu.getNode({ nmae: "" });`,
   );
-  const compilerOptions = { strict: true, module: "nodenext", target: "es2022", types: ["node"], typeRoots: [inRepository("node_modules/@types")] };
+  const compilerOptions = {
+    strict: true,
+    module: "nodenext",
+    target: "es2022",
+    types: ["node"],
+    typeRoots: [inRepository("node_modules/@types")],
+  };
   files.write("project/tsconfig.json", JSON.stringify({ compilerOptions }));
   await shell(inRepository("node_modules/.bin/tsc"), cwd).output();
   return { cwd, files, [Symbol.asyncDispose]: async () => undefined };
 });
 
 test("the README has no command that these tests do not run, but for the one that runs them", () => {
-  expect([quickStart.slice(1), ownStart.length, packaging.length, unknown]).toEqual([[expect.stringMatching(/^npm test /)], 1, 2, []]);
+  expect([quickStart.slice(1), ownStart.length, packaging.length, unknown]).toEqual([
+    [expect.stringMatching(/^npm test /)],
+    1,
+    2,
+    [],
+  ]);
 });
 
 test("the first command prints a curl line that works for each service, and a link to the console", async () => {
@@ -80,7 +94,10 @@ test("the imports serve the examples of both clients", async () => {
   const { cwd, files } = await project();
   await using server = await start(ownStart[0]);
   const { clone, info } = server;
-  const everyPrefix = Array.from({ length: 16 ** 5 }, (_, n) => `${n.toString(16).padStart(5, "0")}${"0".repeat(35)}:1\n`);
+  const everyPrefix = Array.from(
+    { length: 16 ** 5 },
+    (_, n) => `${n.toString(16).padStart(5, "0")}${"0".repeat(35)}:1\n`,
+  );
   files.write("hexad/pwnedpasswords.txt", `${everyPrefix.join("")}${hash("sha1", "test")}:7\n`);
   files.write("hexad/breaches.json", JSON.stringify([{ Name: "Adobe", Title: "Adobe", BreachDate: "2013-10-04" }]));
   files.write("hexad/list.txt", "ann@example.com\n");

@@ -44,11 +44,11 @@ test("each security scheme is a way in that works", async () => {
   for (const [path, { id, secret }] of [
     ["/api/v3/subscription/status", keys.breach],
     ["/v1/acl/tokens", { secret: adminToken }],
-    ["/v2/projects/{name}/locations", keys.tpu],
+    ["/v2/projects/{projectsId}/locations", keys.tpu],
     ["/v2/Flows", keys.flows],
     ["/pagespeedonline/v4/runPagespeed", keys.pagespeed],
   ]) {
-    const status = async (headers) => (await hexad.request(path.replace("{name}", "demo"), { headers })).status;
+    const status = async (headers) => (await hexad.request(path.replace("{projectsId}", "demo"), { headers })).status;
     expect([401, 403], path).toContain(await status({}));
     for (const name of paths[path].get.security.flatMap(Object.keys)) {
       const { scheme, name: header } = components.securitySchemes[name];

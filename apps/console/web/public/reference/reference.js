@@ -1,13 +1,20 @@
-/* global SwaggerUIBundle, document, matchMedia */
+/* global SwaggerUIBundle, document, location, matchMedia */
 document.documentElement.classList.toggle("dark-mode", matchMedia("(prefers-color-scheme: dark)").matches);
 
 // For reading only: the REST routes may be at other addresses than this page, which reaches none but its own.
-const withoutCredentials = { components: { AuthorizeBtnContainer: () => null, authorizeOperationBtn: () => null } };
+const plain = ({ React }) => ({
+  components: {
+    AuthorizeBtnContainer: () => null,
+    authorizeOperationBtn: () => null,
+    // A link inside each route's button would be lost on a screen reader.
+    DeepLink: ({ text }) => React.createElement("span", null, text),
+  },
+});
 
 SwaggerUIBundle({
-  url: "../../openapi.json",
+  url: new URL("../../openapi.json", location.href).href,
   dom_id: "#reference",
-  plugins: [() => withoutCredentials],
+  plugins: [plain],
   supportedSubmitMethods: [],
   validatorUrl: null,
   deepLinking: true,

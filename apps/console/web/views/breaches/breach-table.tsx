@@ -27,7 +27,9 @@ export function BreachTable({ breaches, empty }: { breaches: Breach[]; empty: Re
                   {breach.title}
                 </button>{" "}
                 <Flags breach={breach} />
-                <small>{[breach.domain, breach.attribution && `Source: ${breach.attribution}`].filter(Boolean).join(" · ")}</small>
+                <small>
+                  {[breach.domain, breach.attribution && `Source: ${breach.attribution}`].filter(Boolean).join(" · ")}
+                </small>
               </>
             ),
           },
@@ -89,12 +91,14 @@ function Details({ breach, onClose }: { breach: Breach; onClose: () => void }) {
 
 /** Keeps emphasis and links to the web. */
 function sanitised(html: string): DocumentFragment | string {
-  return DOMPurify.sanitize(html, {
-    ALLOWED_TAGS: ["a", "b", "br", "em", "i", "p", "strong"],
-    ALLOWED_ATTR: ["href"],
-    ALLOWED_URI_REGEXP: /^https?:\/\//i,
-    ALLOW_ARIA_ATTR: false,
-    ALLOW_DATA_ATTR: false,
-    RETURN_DOM_FRAGMENT: true,
-  }) ?? "";
+  return (
+    DOMPurify.sanitize(html, {
+      ALLOWED_TAGS: ["a", "b", "br", "em", "i", "p", "strong"],
+      ALLOWED_ATTR: ["href"],
+      ALLOWED_URI_REGEXP: /^https?:\/\//i,
+      ALLOW_ARIA_ATTR: false,
+      ALLOW_DATA_ATTR: false,
+      RETURN_DOM_FRAGMENT: true,
+    }) ?? ""
+  );
 }

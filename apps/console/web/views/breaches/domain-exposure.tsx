@@ -85,7 +85,11 @@ function Report(findings: Findings) {
           columns={[
             { title: "Breach", kind: "text", cell: ([name]) => titleOf(name) },
             { title: "Addresses", kind: "number", cell: ([, size]) => count(size) },
-            { title: "Share of breached addresses", kind: "chart", cell: ([, size]) => <Bar to={size / aliases.length} /> },
+            {
+              title: "Share of breached addresses",
+              kind: "chart",
+              cell: ([, size]) => <Bar to={size / aliases.length} />,
+            },
           ]}
         />
       </Card>

@@ -56,7 +56,10 @@ function AccountFlows({ account, wanted }: { account: string; wanted: string | u
                 <ul>
                   {flows.map((flow) => (
                     <li key={flow.sid}>
-                      <a href={linkTo("flows", { account, flow: flow.sid })} aria-current={flow.sid === sid || undefined}>
+                      <a
+                        href={linkTo("flows", { account, flow: flow.sid })}
+                        aria-current={flow.sid === sid || undefined}
+                      >
                         {flow.friendlyName} <Status status={flow.status} />
                       </a>
                     </li>

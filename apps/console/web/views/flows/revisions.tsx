@@ -13,7 +13,8 @@ export function Revisions({ account, sid }: FlowRef) {
   const list = useInfiniteQuery({
     queryKey: ["revisions", account, sid],
     initialPageParam: "",
-    queryFn: ({ pageParam: pageToken }) => flowsClient.listRevisions({ sid, pageToken, pageSize: 10 }, actingFor(account)),
+    queryFn: ({ pageParam: pageToken }) =>
+      flowsClient.listRevisions({ sid, pageToken, pageSize: 10 }, actingFor(account)),
     getNextPageParam: ({ meta }) => meta?.nextPageToken || undefined,
   });
   const revisions = list.data?.pages.flatMap((page) => page.revisions) ?? [];
@@ -54,7 +55,12 @@ export function Revisions({ account, sid }: FlowRef) {
                 value={from}
                 onChoose={(number) => choose({ from: Number(number), to })}
               />
-              <Choice label="To" options={numbers} value={to} onChoose={(number) => choose({ from, to: Number(number) })} />
+              <Choice
+                label="To"
+                options={numbers}
+                value={to}
+                onChoose={(number) => choose({ from, to: Number(number) })}
+              />
             </div>
             <Changes account={account} sid={sid} from={from} to={to} />
           </>

@@ -44,7 +44,9 @@ export function TestUsers({ account, sid }: FlowRef) {
         )}
       </Loaded>
       <Form
-        onSubmit={(value, form) => change.mutate((now) => [...now, value("user").trim()], { onSuccess: () => form.reset() })}
+        onSubmit={(value, form) =>
+          change.mutate((now) => [...now, value("user").trim()], { onSuccess: () => form.reset() })
+        }
       >
         <Field label="Phone number or chat identity" name="user" required />
         <button>Add</button>

@@ -21,7 +21,11 @@ export function Keys({ services }: { services: string[] }) {
   const { parameters } = useRoute();
   const offered = KEYED_SERVICES.filter((name) => services.includes(name));
   const shown = offered.find((name) => name === parameters.service) ?? offered[0];
-  const tabs = offered.map((name) => ({ title: name, href: linkTo("keys", { service: name }), current: name === shown }));
+  const tabs = offered.map((name) => ({
+    title: name,
+    href: linkTo("keys", { service: name }),
+    current: name === shown,
+  }));
   return (
     <>
       <Tabs label="Services" tabs={tabs} />

@@ -58,9 +58,18 @@ export function NewKey({ service, onClose }: { service: KeyedService; onClose: (
               </>
             )}
             {service === "tpu" && <Field label="Projects" name="projects" required hint="With commas between." />}
-            {service === "flows" && <Choice label="Kind" name="account" options={[["", "A new account"], ...accounts]} />}
+            {service === "flows" && (
+              <Choice label="Kind" name="account" options={[["", "A new account"], ...accounts]} />
+            )}
             <div className="fields">
-              <Field label="Requests per minute" name="rpm" type="number" min={1} max={60_000_000} placeholder="Default" />
+              <Field
+                label="Requests per minute"
+                name="rpm"
+                type="number"
+                min={1}
+                max={60_000_000}
+                placeholder="Default"
+              />
               <Field label="Last day (optional)" name="until" type="date" max="9998-12-31" />
             </div>
             <Failure error={create.error} />

@@ -22,7 +22,10 @@ export function Editor(props: Props) {
   const { scope, name } = props;
   const read = useQuery({ queryKey: about(scope, "key", name), queryFn: () => kvClient.read({ scope, key: name }) });
   return (
-    <Card title={<span className="mono">{name}</span>} aside={read.data?.entries.length === 0 && <Badge>New key</Badge>}>
+    <Card
+      title={<span className="mono">{name}</span>}
+      aside={read.data?.entries.length === 0 && <Badge>New key</Badge>}
+    >
       <Loaded query={read}>{({ entries: [entry] }) => <Value {...props} entry={entry} />}</Loaded>
     </Card>
   );
@@ -67,7 +70,8 @@ function Value({ scope, name, sessions, entry }: Props & { entry: Entry | undefi
   }
 
   function submit() {
-    if (!save.isPending) save.mutate({ text: draft?.text ?? stored ?? "", basedOn: conflict ? index : (draft?.basedOn ?? index) });
+    if (!save.isPending)
+      save.mutate({ text: draft?.text ?? stored ?? "", basedOn: conflict ? index : (draft?.basedOn ?? index) });
   }
 
   return (
@@ -96,7 +100,8 @@ function Value({ scope, name, sessions, entry }: Props & { entry: Entry | undefi
       {conflict && (
         <>
           <Notice tone="warn">
-            Someone {entry ? "changed" : "deleted"} this key while you were editing. Your text is kept, and is not saved.
+            Someone {entry ? "changed" : "deleted"} this key while you were editing. Your text is kept, but not saved.{" "}
+            {entry && "Below, − is theirs and + is yours."}
           </Notice>
           {entry && <Diff label="From theirs to yours" before={stored ?? "(not plain text)"} after={draft.text} />}
         </>

@@ -32,7 +32,12 @@ export function Kv() {
             key={linkTo("kv", { ...scope, prefix })}
             className="fields scope"
             onSubmit={(value) =>
-              goTo("kv", { datacenter, partition: value("partition"), namespace: value("namespace"), prefix: value("prefix") })
+              goTo("kv", {
+                datacenter,
+                partition: value("partition"),
+                namespace: value("namespace"),
+                prefix: value("prefix"),
+              })
             }
           >
             <Choice
@@ -49,7 +54,9 @@ export function Kv() {
           <div className="split">
             <Card
               title="Keys"
-              aside={live !== undefined && <Badge tone={live ? "good" : "warn"}>{live ? "Live" : "Reconnecting"}</Badge>}
+              aside={
+                live !== undefined && <Badge tone={live ? "good" : "warn"}>{live ? "Live" : "Reconnecting"}</Badge>
+              }
             >
               <div className="tree">
                 <Folder

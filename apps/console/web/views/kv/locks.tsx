@@ -80,8 +80,8 @@ export function LockHolders({ scope, locks, linkToKey }: Props) {
                   kind: "actions",
                   cell: ({ id, name, behavior }) => (
                     <Confirm verb="End" what={`session ${name || id}`} action={() => end(id)}>
-                      The keys that it holds are {behavior === Behavior.DELETE ? "deleted" : "unlocked"}, though its owner
-                      may still be at work.
+                      The keys that it holds are {behavior === Behavior.DELETE ? "deleted" : "unlocked"}, though its
+                      owner may still be at work.
                     </Confirm>
                   ),
                 },

@@ -21,11 +21,15 @@ export function about(scope: Scope, what: "key" | "folder" | "locks", path: stri
 }
 
 /** Reads again whatever is shown of these keys, or of all. */
-export function refresh(keys?: string[]): Promise<void> {
-  return queries.invalidateQueries({
+export async function refresh(keys?: string[]): Promise<void> {
+  const stale = queries.getQueryCache().findAll({
     queryKey: ["kv"],
     predicate: ({ queryKey }) => keys?.some((key) => key.startsWith(String(queryKey[3]))) ?? true,
   });
+  const again = () => queries.invalidateQueries({ predicate: (query) => stale.includes(query) });
+  // A first read is not started anew, though it may be from before the change.
+  if (stale.some(({ state }) => state.data === undefined)) await again();
+  await again();
 }
 
 const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));

@@ -1,4 +1,9 @@
-import { type AnalyzeResponse, Collector, PagespeedService, Strategy } from "@hexad/contracts/hexad/pagespeed/v1/pagespeed_pb";
+import {
+  type AnalyzeResponse,
+  Collector,
+  PagespeedService,
+  Strategy,
+} from "@hexad/contracts/hexad/pagespeed/v1/pagespeed_pb";
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { clientOf } from "../../api.ts";
 import { bytes, count } from "../../format.ts";
@@ -24,7 +29,14 @@ export function Pagespeed() {
       {({ sampleUrl }) => (
         <>
           <Form busy={run.isPending} onSubmit={(value) => run.mutate(value)}>
-            <Field label="Page address" name="url" type="url" required defaultValue={sampleUrl} placeholder="https://" />
+            <Field
+              label="Page address"
+              name="url"
+              type="url"
+              required
+              defaultValue={sampleUrl}
+              placeholder="https://"
+            />
             <Choice label="Device" name="device" options={["Desktop", "Mobile"]} />
             <button className="primary">Run</button>
           </Form>
@@ -52,7 +64,14 @@ function Result({ result: { report, resources, collector } }: { result: AnalyzeR
             aria-label={`Score: ${score} of 100`}
           >
             <circle cx="20" cy="20" r="17" />
-            <circle cx="20" cy="20" r="17" pathLength="100" strokeDasharray={`${score} 100`} transform="rotate(-90 20 20)" />
+            <circle
+              cx="20"
+              cy="20"
+              r="17"
+              pathLength="100"
+              strokeDasharray={`${score} 100`}
+              transform="rotate(-90 20 20)"
+            />
             <text x="20" y="20">
               {score}
             </text>

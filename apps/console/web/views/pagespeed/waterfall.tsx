@@ -30,11 +30,17 @@ export function Waterfall({ resources, page }: { resources: Resource[]; page: st
           { title: "Kind", cell: ({ resource }) => kindOf(resource) },
           { title: "Status", kind: "number", cell: ({ resource }) => resource.status || "–" },
           { title: "Size", kind: "number", cell: ({ resource }) => bytes(resource.transferBytes) },
-          { title: "Time", kind: "number", cell: ({ resource: { startMs, endMs } }) => `${count(Math.round(endMs - startMs))} ms` },
+          {
+            title: "Time",
+            kind: "number",
+            cell: ({ resource: { startMs, endMs } }) => `${count(Math.round(endMs - startMs))} ms`,
+          },
           {
             title: `0 to ${count(Math.round(end))} ms`,
             kind: "chart",
-            cell: ({ resource }) => <Bar from={resource.startMs / end} to={resource.endMs / end} kind={kindOf(resource)} />,
+            cell: ({ resource }) => (
+              <Bar from={resource.startMs / end} to={resource.endMs / end} kind={kindOf(resource)} />
+            ),
           },
         ]}
       />

@@ -27,7 +27,11 @@ export function NewNode({ pools, onClose }: { pools: Pool[]; onClose: () => void
   return (
     <Dialog title="New node" onClose={onClose}>
       {(close) => (
-        <Form className="stack" busy={create.isPending} onSubmit={(value) => create.mutate(value, { onSuccess: close })}>
+        <Form
+          className="stack"
+          busy={create.isPending}
+          onSubmit={(value) => create.mutate(value, { onSuccess: close })}
+        >
           <Field label="Name" name="name" required />
           <Field label="Project" name="project" required />
           <div className="fields">

@@ -13,7 +13,11 @@ import { QueuedResources } from "./queued-resources.tsx";
 const admin = clientOf("tpu", AdminService);
 
 export function Tpu() {
-  const capacity = useQuery({ queryKey: ["tpu", "pools"], queryFn: () => admin.listPools({}), refetchInterval: REFRESH_MS });
+  const capacity = useQuery({
+    queryKey: ["tpu", "pools"],
+    queryFn: () => admin.listPools({}),
+    refetchInterval: REFRESH_MS,
+  });
   return (
     <>
       <Card title="Capacity" aside={capacity.data && <Badge>{capacity.data.driver} driver</Badge>}>
