@@ -1,7 +1,8 @@
 import { Audience } from "@hexad/contracts/hexad/api/v1/access_pb";
 import { type ApiDescription, jsonReply, type RestReply } from "@hexad/transcoder";
 import type { MountedService } from "./mount-service.ts";
-import { ADMIN_SCHEMES, KEY_SCHEMES, type SecuritySchemes } from "./security-schemes.ts";
+import { FURTHER_RESPONSES } from "./openapi-additions.ts";
+import { ADMIN_SCHEMES, KEY_SCHEMES, type SecuritySchemes } from "./openapi-credentials.ts";
 
 export const OPENAPI_PATH = "/openapi.json";
 
@@ -36,5 +37,8 @@ function describe(services: MountedService[]) {
     const [usual] = Object.values(used);
     return { name, description: usual ? `Credential: ${usual.description}` : "It needs no credential." };
   });
+  for (const { operationId, responses } of Object.values(api.paths).flatMap((path) => Object.values(path))) {
+    Object.assign(responses, FURTHER_RESPONSES[operationId]);
+  }
   return { openapi: "3.1.0", info: INFO, tags, paths: api.paths, components: { ...api.components, securitySchemes } };
 }

@@ -326,6 +326,6 @@ describe("operations", () => {
     expect(files.map(({ name }) => name)).toEqual(
       expect.arrayContaining(files.flatMap(({ dependency }) => dependency)),
     );
-    expect([extensions.extensionNumber, absent.errorCode]).toEqual([[72295728], Code.NotFound]);
+    expect([extensions.extensionNumber.sort(), absent.errorCode]).toEqual([[51606, 72295728], Code.NotFound]);
   });
 });

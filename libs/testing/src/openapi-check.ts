@@ -19,7 +19,9 @@ export function watchAnswers(): () => Promise<string[]> {
   let checker: Promise<AnswerChecker> | undefined;
   onAnswer((base, exchanged) => {
     const isRest = !/^\/(openapi\.json|console\b|\w+(\.\w+)+\/\w+)/.test(exchanged.path);
-    if (!hexadUrls.has(base) || !isRest || bytes > KEPT_BYTES) return;
+    // The document is that of a server that runs every service.
+    const isElsewhere = exchanged.answer.status === 501 && exchanged.answer.bytes.includes("SERVICE_NOT_SERVED");
+    if (!hexadUrls.has(base) || !isRest || isElsewhere || bytes > KEPT_BYTES) return;
     noted.push(exchanged);
     bytes += exchanged.answer.bytes.length;
   });

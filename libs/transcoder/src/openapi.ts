@@ -12,9 +12,15 @@ import { methodName, type Rule } from "./rules.ts";
 const OPENAPI_METHODS = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
 const ANY_BYTES = { "*/*": {} };
 
+interface Operation {
+  operationId: string;
+  responses: object;
+  [member: string]: unknown;
+}
+
 /** The parts of an OpenAPI 3.1 document. Several services can add their routes to one. */
 export interface ApiDescription {
-  paths: Record<string, Record<string, object>>;
+  paths: Record<string, Record<string, Operation>>;
   components: { schemas: Record<string, JsonSchema> };
 }
 
