@@ -67,7 +67,7 @@ interface Paged {
 export function More({ query, children = "Load more" }: { query: Paged; children?: string }) {
   return (
     query.hasNextPage && (
-      <button className="more" onClick={() => void (query.isFetchingNextPage || query.fetchNextPage())}>
+      <button className="more" onClick={() => query.isFetchingNextPage || query.fetchNextPage()}>
         {children}
       </button>
     )
