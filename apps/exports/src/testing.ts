@@ -100,7 +100,8 @@ function launch(args: string[], env: Record<string, string | undefined>) {
 /** A node's workers would outlive the server. */
 async function deleteNodes({ tpu }: Clients): Promise<void> {
   const everywhere = { parent: "projects/-/locations/-" };
-  for (const giveUpAt = Date.now() + DELETE_NODES_WITHIN_MS; Date.now() < giveUpAt; await sleep(100)) {
+  const giveUpAt = Date.now() + DELETE_NODES_WITHIN_MS;
+  while (Date.now() < giveUpAt) {
     const { queuedResources } = await tpu.listQueuedResources(everywhere);
     const { nodes } = await tpu.listNodes(everywhere);
     if (nodes.length + queuedResources.length === 0) return;
@@ -109,6 +110,7 @@ async function deleteNodes({ tpu }: Clients): Promise<void> {
       ...queuedResources.map(({ name }) => tpu.deleteQueuedResource({ name, force: true })),
       ...nodes.map(({ name }) => tpu.deleteNode({ name })),
     ]);
+    await sleep(100);
   }
   throw new Error("Hexad's tpu nodes could not be deleted, so their workers may still run");
 }
