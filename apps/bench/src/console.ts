@@ -5,6 +5,16 @@ import { type Figure, rounded, step } from "./report.ts";
 const KEYS = 100_000;
 const ROUNDS = 5;
 
+/** Runs in the page, whose clock starts with the navigation. */
+const FIRST_KEY_SHOWN = `new Promise((resolve, reject) => {
+  const look = () => {
+    if (document.querySelector(".tree a")?.innerText === "0000000") resolve(performance.now());
+    else if (performance.now() > 60_000) reject(new Error("the keys did not show"));
+    else requestAnimationFrame(look);
+  };
+  look();
+})`;
+
 export async function benchConsole(): Promise<Figure[]> {
   await using hexad = await startDev({ HEXAD_REDIS_URL: "", HEXAD_PAGESPEED_PUBLIC: "false" });
   const { httpUrl: url, adminToken } = hexad.info;
@@ -22,11 +32,7 @@ export async function benchConsole(): Promise<Figure[]> {
     await page.getByText("Healthy").first().waitFor();
     await page.goto("about:blank");
     await page.goto(`${url}/console/#/kv?prefix=bench/wide/`, { waitUntil: "commit" });
-    // The page's own clock, which starts with the navigation.
-    const shown = await page.waitForFunction(
-      `document.querySelector(".tree a")?.innerText === "0000000" && performance.now()`,
-    );
-    times.push(Number(await shown.jsonValue()));
+    times.push(await page.evaluate<number>(FIRST_KEY_SHOWN));
   }
   times.sort((a, b) => a - b);
   return [
