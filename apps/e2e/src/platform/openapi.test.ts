@@ -48,13 +48,16 @@ test("each security scheme is a way in that works", async () => {
     ["/v2/Flows", keys.flows],
     ["/pagespeedonline/v4/runPagespeed", keys.pagespeed],
   ]) {
-    const status = async (headers) => (await hexad.request(path.replace("{projectsId}", "demo"), { headers })).status;
-    expect([401, 403], path).toContain(await status({}));
     for (const name of paths[path].get.security.flatMap(Object.keys)) {
       const { scheme, name: header } = components.securitySchemes[name];
-      const authorization = scheme === "basic" ? `Basic ${btoa(`${id}:${secret}`)}` : `Bearer ${secret}`;
-      // pagespeed is let in, and then misses its URL.
-      expect([200, 400], name).toContain(await status(header ? { [header]: secret } : { authorization }));
+      const letsIn = async (given) => {
+        const authorization = scheme === "basic" ? `Basic ${btoa(`${id}:${given}`)}` : `Bearer ${given}`;
+        const headers = header ? { [header]: given } : { authorization };
+        const { status, text } = await hexad.request(path.replace("{projectsId}", "demo"), { headers });
+        // pagespeed goes on to miss its URL.
+        return status === 200 || text.includes('"required"');
+      };
+      expect([await letsIn(secret), await letsIn("wrong")], name).toEqual([true, false]);
     }
   }
 });

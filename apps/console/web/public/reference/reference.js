@@ -1,5 +1,8 @@
 /* global SwaggerUIBundle, document, location, matchMedia */
-document.documentElement.classList.toggle("dark-mode", matchMedia("(prefers-color-scheme: dark)").matches);
+const dark = matchMedia("(prefers-color-scheme: dark)");
+const followScheme = () => document.documentElement.classList.toggle("dark-mode", dark.matches);
+dark.addEventListener("change", followScheme);
+followScheme();
 
 // For reading only: the REST routes may be at other addresses than this page, which reaches none but its own.
 const plain = ({ React }) => ({
