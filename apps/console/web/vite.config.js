@@ -31,6 +31,8 @@ export default defineConfig({
     assetsInlineLimit: 0,
     chunkSizeWarningLimit: 1000,
     reportCompressedSize: false,
+    // "use client" means nothing without a server that renders.
+    rolldownOptions: { onLog: (level, log, print) => log.code === "MODULE_LEVEL_DIRECTIVE" || print(level, log) },
     license: { fileName: "licenses.txt" },
   },
 });
