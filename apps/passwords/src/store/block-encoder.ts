@@ -1,17 +1,10 @@
-import { crc32 } from "node:zlib";
 import { type HashBatch, viewOf } from "../hash-batch.ts";
 import { type HashKind, prefixText } from "../hash-kinds.ts";
 import { Block, BYTES_IN_PREFIX, HEADER_BYTES, MAX_INLINE_COUNT, recordBytes } from "./block.ts";
-import { HEX_OF_PAIR, writeDecimal } from "./range-text.ts";
-
-const LF = 0x0a;
-const CR = 0x0d;
-const ZERO = 0x30;
-const COLON = 0x3a;
+import { fastCrc32 } from "./crc32-simd.ts";
+import { renderToScratch } from "./range-text-simd.ts";
 
 const MAX_VARINT_BYTES = 8;
-/** A record's digits, a colon, 15 digits and a CR. */
-const MAX_TEXT_BYTES = 36 + 17;
 
 /** Fifty times the size of a range in the full corpus. */
 export const MAX_RANGE_ENTRIES = 100_000;
@@ -20,10 +13,7 @@ export function maxBlockBytes(kind: HashKind, entries: number): number {
   return HEADER_BYTES + entries * (recordBytes(kind) + MAX_VARINT_BYTES);
 }
 
-/**
- * Turns sorted hashes into blocks (see block.ts), a range at a time. An import spends half its time here, so one pass
- * writes both the records and the text, which is needed for its checksum, and buffers are reused.
- */
+/** Turns sorted hashes into blocks (see block.ts), a range at a time. An import spends much of its time here. */
 export class BlockEncoder {
   /** Of the range being collected. */
   prefix = -1;
@@ -31,9 +21,8 @@ export class BlockEncoder {
   /** Over all ranges: hashes that came again. Each keeps its largest count. */
   duplicates = 0;
 
-  private readonly text: Buffer;
-  private readonly textView: DataView;
-  private textEnd = 0;
+  /** Of the counts written so far, in decimal. */
+  private countDigits = 0;
   private readonly varints: Buffer;
   private varintsEnd = 0;
   /** The last entry's first 32 bits, and its count, which is not written while a repeat may still raise it. */
@@ -44,8 +33,6 @@ export class BlockEncoder {
     private readonly kind: HashKind,
     private readonly capacity = MAX_RANGE_ENTRIES,
   ) {
-    this.text = Buffer.allocUnsafe(capacity * MAX_TEXT_BYTES);
-    this.textView = viewOf(this.text);
     this.varints = Buffer.allocUnsafe(capacity * MAX_VARINT_BYTES);
   }
 
@@ -54,13 +41,12 @@ export class BlockEncoder {
    * that is of another range, or out of order.
    */
   collect(from: DataView, counts: Float64Array, first: number, size: number, out: DataView, start: number): number {
-    const { textView: text, capacity } = this;
+    const { capacity } = this;
     const { bytes } = this.kind;
     const stride = bytes - BYTES_IN_PREFIX;
-    const digits = HEX_OF_PAIR;
     if (this.entries === 0) this.prefix = from.getUint32(first * bytes) >>> 12;
     const { prefix } = this;
-    let { entries, textEnd, lastHead, lastCount } = this;
+    let { entries, lastHead, lastCount } = this;
     let record = start + HEADER_BYTES + entries * stride;
     let i = first;
     for (let at = i * bytes; i < size; i++, at += bytes) {
@@ -78,26 +64,17 @@ export class BlockEncoder {
           continue;
         }
         if (entries === capacity) throw rangeTooLarge(prefix);
-        textEnd = this.writeCount(lastCount, out, record - stride, textEnd);
+        this.writeCount(lastCount, out, record - stride);
       }
 
-      // As in range-text.ts, the digit of the count's nibble gives way to the LF before the line.
       out.setUint16(record, head & 0xfff);
-      text.setInt32(textEnd, ((digits[head & 0xfff] ?? 0) & 0xffffff) | (LF << 24));
-      textEnd += 4;
       record += 2;
-      for (let k = 4; k < bytes; k += 4, record += 4, textEnd += 8) {
-        const word = from.getInt32(at + k);
-        out.setInt32(record, word);
-        text.setUint32(textEnd, digits[word >>> 16] ?? 0);
-        text.setUint32(textEnd + 4, digits[word & 0xffff] ?? 0);
-      }
+      for (let k = 4; k < bytes; k += 4, record += 4) out.setInt32(record, from.getInt32(at + k, true), true);
       lastHead = head;
       lastCount = count;
       entries++;
     }
     this.entries = entries;
-    this.textEnd = textEnd;
     this.lastHead = lastHead;
     this.lastCount = lastCount;
     return i;
@@ -108,29 +85,23 @@ export class BlockEncoder {
     const { entries, varints } = this;
     const stride = recordBytes(this.kind);
     let end = start + HEADER_BYTES + entries * stride;
-    // Less the LF before the first line, and the CR after the last.
-    const textLength = this.writeCount(this.lastCount, out, end - stride, this.textEnd) - 2;
+    this.writeCount(this.lastCount, out, end - stride);
     for (let i = 0; i < this.varintsEnd; i++) out.setUint8(end++, varints[i] ?? 0);
+    // Each line has its suffix and a colon, and all but the last a CRLF.
+    const textLength = entries * (2 * stride + 2) + this.countDigits - 2;
+    const body = Buffer.from(out.buffer, out.byteOffset + start + HEADER_BYTES, end - start - HEADER_BYTES);
     out.setUint32(start + 4, entries, true);
     out.setUint32(start + 8, textLength, true);
-    out.setUint32(start + 12, crc32(part(this.textView, 1, textLength)), true);
-    out.setUint32(start, crc32(part(out, start + 4, end - start - 4), this.prefix), true);
-    this.entries = this.textEnd = this.varintsEnd = 0;
+    out.setUint32(start + 12, fastCrc32(renderToScratch({ body, stride, size: entries, textLength }), 0), true);
+    out.setUint32(start, fastCrc32(part(out, start + 4, end - start - 4), this.prefix), true);
+    this.entries = this.countDigits = this.varintsEnd = 0;
     return end - start;
   }
 
-  /** Returns the new end of the text. */
-  private writeCount(count: number, out: DataView, record: number, at: number): number {
+  private writeCount(count: number, out: DataView, record: number): void {
     if (count <= MAX_INLINE_COUNT) out.setUint8(record, out.getUint8(record) | (count << 4));
     else this.varintsEnd = writeVarint(this.varints, this.varintsEnd, count);
-    if (count < 10) {
-      this.textView.setInt32(at, COLON | ((ZERO + count) << 8) | (CR << 16), true);
-      return at + 3;
-    }
-    this.text[at] = COLON;
-    const end = writeDecimal(this.text, at + 1, count);
-    this.text[end] = CR;
-    return end + 1;
+    for (let power = 1; power <= count; power *= 10) this.countDigits++;
   }
 }
 

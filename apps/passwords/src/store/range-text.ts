@@ -4,7 +4,7 @@ const CR = 0x0d;
 const LF = 0x0a;
 
 /** The four upper-case hex digits of every pair of bytes. */
-export const HEX_OF_PAIR = new Uint32Array(1 << 16).map((_, pair) => {
+const HEX_OF_PAIR = new Uint32Array(1 << 16).map((_, pair) => {
   const digit = (shift: number) => "0123456789ABCDEF".charCodeAt((pair >> shift) & 15);
   return (digit(12) << 24) | (digit(8) << 16) | (digit(4) << 8) | digit(0);
 });
@@ -50,7 +50,7 @@ export function renderRange({ body, stride, size: entries, textLength }: TextSou
   return text.subarray(1, textLength + 1);
 }
 
-export function writeDecimal(text: Buffer, start: number, value: number): number {
+function writeDecimal(text: Buffer, start: number, value: number): number {
   let end = start;
   for (let power = 1; power <= value; power *= 10) end++;
   for (let at = end - 1; at >= start; at--) {
