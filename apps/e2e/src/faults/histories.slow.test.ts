@@ -82,11 +82,12 @@ test("on one durable primary, whatever is killed, paused or cut, the history is 
   const calls = history.registers.get("a");
   expect(calls.some(({ end }) => end === undefined)).toBe(true);
   expect(new Set(history.lookups.map(({ status }) => status))).toEqual(new Set([200, 429, 500, 503, undefined]));
-  // And this very history fails once its last read is given the first value that was ever read.
-  const reads = calls.filter(({ kind, value }) => kind === "read" && value !== null);
-  expect(
-    findViolation(calls.with(calls.indexOf(reads.at(-1)), { ...reads.at(-1), value: reads[0].value })),
-  ).toBeDefined();
+  // And this very history fails once a read is given a value that had been replaced. It is an early one, since to rule
+  // out every order of a late one's many unanswered calls takes too long.
+  const reads = calls.filter(({ kind, value, end }) => kind === "read" && value !== null && end !== undefined);
+  const newer = reads.find(({ start, value }) => start > reads[0].end && value !== reads[0].value);
+  const stale = reads.find(({ start }) => start > newer.end);
+  expect(findViolation(calls.with(calls.indexOf(stale), { ...stale, value: reads[0].value }))).toBeDefined();
 });
 
 test(
