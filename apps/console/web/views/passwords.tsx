@@ -23,11 +23,18 @@ async function lookUp(hash: string) {
   return { prefix, seen: range?.entries.find((entry) => entry.suffix === suffix)?.count ?? 0n };
 }
 
+/** Why a password that is not found may be breached all the same. */
+function doubtAbout(corpus: { prefixes: number; demo: boolean } | undefined): string | undefined {
+  if (corpus === undefined) return "Whether the corpus is whole is not known";
+  if (corpus.demo) return "The corpus is only the demo’s";
+  return corpus.prefixes < PREFIXES ? "The corpus is partial" : undefined;
+}
+
 export function Passwords() {
   const status = useQuery({ queryKey: ["corpus"], queryFn: () => passwords.getStatus({}) });
   const check = useMutation({ mutationFn: lookUp, gcTime: 0 });
-  const corpus = status.data?.corpora.find(({ hashType }) => hashType === HashType.SHA1);
-  const isPartial = corpus !== undefined && corpus.prefixes < PREFIXES;
+  const corpus = status.isError ? undefined : status.data?.corpora.find(({ hashType }) => hashType === HashType.SHA1);
+  const doubt = doubtAbout(corpus);
   const result = check.data;
 
   return (
@@ -47,10 +54,9 @@ export function Passwords() {
           </Notice>
         )}
         {result?.seen === 0n && (
-          <Notice tone={isPartial ? "warn" : "good"}>
+          <Notice tone={doubt ? "warn" : "good"}>
             <p>
-              <strong>Not in this corpus.</strong>{" "}
-              {isPartial && `The corpus is ${corpus.demo ? "only the demo’s" : "partial"}, so that says little.`}
+              <strong>Not in this corpus.</strong> {doubt && `${doubt}, so that says little.`}
             </p>
           </Notice>
         )}

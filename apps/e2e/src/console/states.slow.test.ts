@@ -45,3 +45,13 @@ test("without hashes, a password is never called safe", async () => {
   await tab.page.getByRole("alert").waitFor();
   expect(await tab.page.getByText("Not in this corpus").count()).toBe(0);
 });
+
+test("a password that is not found is in doubt while the corpus's status is unknown", async () => {
+  await using tab = await (await world()).open("Passwords");
+  tab.expectsStatus(503);
+  await tab.page.route(/\/GetStatus$/, (route) => route.fulfill({ status: 503, json: { code: "unavailable" } }));
+  await tab.page.route(/\/GetRange$/, (route) => route.fulfill({ contentType: "application/proto", body: "" }));
+  await tab.page.reload();
+  await tab.type("Password", "password", "Enter");
+  await tab.sees("Whether the corpus is whole is not known", tab.page.locator(".notice.warn"));
+});
