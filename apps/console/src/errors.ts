@@ -1,10 +1,13 @@
-import { Code, type ConnectError } from "@connectrpc/connect";
+import { Code, ConnectError } from "@connectrpc/connect";
 import { apiError, messageOf, withHeaders } from "@hexad/errors";
 
-/** The header tells the page that this is about its own token, and not about the one that a service was sent. */
 export function signInRequired(): ConnectError {
-  const error = apiError(Code.Unauthenticated, "ADMIN_TOKEN_REQUIRED", "the admin token is missing or wrong");
-  return withHeaders(error, { "hexad-sign-in": "required" });
+  return apiError(Code.Unauthenticated, "ADMIN_TOKEN_REQUIRED", "the admin token is missing or wrong");
+}
+
+/** Tells the page that a refusal is about its own token, and not about the one that a service was sent. */
+export function askToSignIn(refusal: unknown): never {
+  throw withHeaders(ConnectError.from(refusal), { "hexad-sign-in": "required" });
 }
 
 export function notForwarded(): ConnectError {

@@ -3,7 +3,7 @@ import { errorToJson } from "@connectrpc/connect/protocol-connect";
 import { bearerToken, secretMatcher } from "@hexad/auth";
 import { commonSettings, type Environment, type Pages, type PageVisit, readSettings } from "@hexad/server";
 import { httpStatusOf, jsonReply, type RestReply, textReply } from "@hexad/transcoder";
-import { notForwarded, signInRequired } from "./errors.ts";
+import { askToSignIn, notForwarded, signInRequired } from "./errors.ts";
 import { Files } from "./files.ts";
 import { forward } from "./forward.ts";
 import type { Upstream } from "./upstream.ts";
@@ -24,7 +24,9 @@ export function consolePages(env: Environment, upstreams: () => Upstream[]): Pag
   const files = new Files();
 
   async function answerCall({ exchange, refuse, draining }: PageVisit): Promise<RestReply | undefined> {
-    if (!isAdminToken(bearerToken(exchange.headers.authorization) ?? "")) await refuse(signInRequired());
+    if (!isAdminToken(bearerToken(exchange.headers.authorization) ?? "")) {
+      await refuse(signInRequired()).catch(askToSignIn);
+    }
     const path = exchange.path.slice(API.length);
     if (path === "services") return jsonReply(200, JSON.stringify(upstreams().map(({ name }) => name)));
     const [, service, rpc] = CALL.exec(path) ?? [];

@@ -99,6 +99,14 @@ test("only its own tokens sign in, and only RPCs of its own services are forward
   expect((await get("/console/api/services", { headers: bearer("new") })).json()).toEqual(["breach", "kv", "flows"]);
 });
 
+test("a wrong token leads back to the sign-in, also past the limit on failures", async () => {
+  await using site = await startConsole({ ...(await world()).settings, HEXAD_AUTH_FAILURES_PER_MINUTE: "1" });
+  for (const expected of [401, 429]) {
+    const { status, headers } = await site.get("/console/api/services", { headers: bearer("wrong") });
+    expect([status, headers["hexad-sign-in"]]).toEqual([expected, "required"]);
+  }
+});
+
 test("a watch streams through it, and does not hold up its shutdown", async () => {
   const { settings } = await world();
   await using site = await startConsole({
