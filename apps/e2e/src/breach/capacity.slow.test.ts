@@ -60,13 +60,14 @@ test("buckets grow on a cluster during an import, while another replica keeps fi
 
 test("an import that would not fit stops before Redis is full, and its memory comes back", async () => {
   await using redis = await LocalRedis.start();
+  await using hexad = await startOn(redis);
   const limit = 14_000_000;
+  // Only now, since no service starts on a Redis that evicts.
   await withConnection(redis.url, (client) =>
     client.config("SET", "maxmemory", limit, "maxmemory-policy", "allkeys-lru"),
   );
   const stat = async (name) =>
     Number(new RegExp(`^${name}:(\\d+)`, "m").exec(await withConnection(redis.url, (client) => client.info()))[1]);
-  await using hexad = await startOn(redis);
   await importAccounts(hexad, "Old", ["old@example.org"]);
   const key = await createKey(hexad);
 

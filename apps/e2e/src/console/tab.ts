@@ -7,6 +7,16 @@ const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.mi
 const WIDE = { width: 1280, height: 800 };
 const NARROW = { width: 375, height: 740 };
 
+/** Colours that fade from one scheme to the other have any contrast on the way. A page may switch a frame late. */
+const SETTLED = `(async () => {
+  for (let quietFrames = 0; quietFrames < 3; ) {
+    await new Promise(requestAnimationFrame);
+    const fading = document.getAnimations().filter((animation) => animation instanceof CSSTransition);
+    for (const transition of fading) transition.finish();
+    quietFrames = fading.length > 0 ? 0 : quietFrames + 1;
+  }
+})()`;
+
 /** Markup that would leave a trace if it were ever taken for markup. */
 export const MARKUP = `<img src=x onerror=alert(1)><b>bold`;
 
@@ -79,6 +89,7 @@ export async function openTab(browser, address) {
         if (folder)
           await page.screenshot({ path: join(folder, `${name}-${colorScheme}-${size.width}.png`), fullPage: true });
         if (!isAudited) continue;
+        await page.evaluate(SETTLED);
         const { violations } = await page.evaluate(`axe.run({ resultTypes: ["violations"], preload: false })`);
         const serious = violations
           .filter(({ impact }) => impact === "serious" || impact === "critical")

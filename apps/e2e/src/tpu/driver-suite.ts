@@ -39,6 +39,7 @@ export function driverSuite(world) {
   scenario("worker ids run from 0 without gaps, and survive a repair, a reset and a restart", async ({ api, site }) => {
     const ids = ["q/0", "q/1", "q/2", "q/3"];
     const pids = () => site.workers().map(({ pid }) => pid);
+    const replaced = (pid) => eventually(() => pids().filter((other) => other !== pid).length === 4);
     await api.queue("q", requestFor(node("v4-32")));
     await api.reaches("queuedResources/q", "ACTIVE");
     expect(site.running()).toEqual(ids);
@@ -47,7 +48,7 @@ export function driverSuite(world) {
 
     const first = pids();
     site.kill("q/2");
-    await eventually(() => site.running().length === 4 && pids()[2] !== first[2]);
+    await replaced(first[2]);
     await api.reaches("nodes/q", "READY");
     expect([site.running(), pids().toSpliced(2, 1)]).toEqual([ids, first.toSpliced(2, 1)]);
 
@@ -58,7 +59,7 @@ export function driverSuite(world) {
     await api.hexad.child.stop();
     site.kill("q/1");
     api.hexad = await site.replica();
-    await eventually(() => site.running().length === 4 && pids()[1] !== second[1]);
+    await replaced(second[1]);
     await api.reaches("nodes/q", "READY");
     expect([site.running(), pids().toSpliced(1, 1)]).toEqual([ids, second.toSpliced(1, 1)]);
     expect((await api.get("nodes/q")).networkEndpoints).toHaveLength(4);
