@@ -1,6 +1,6 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
-import { notify } from "@hexad/cli";
+import { notify, wholeNumber } from "@hexad/cli";
 import type { KeyChangeSchema } from "@hexad/contracts/hexad/keys/v1/keys_pb";
 import { parseIsoTime } from "@hexad/input";
 import { type Command, InvalidArgumentError } from "commander";
@@ -55,13 +55,6 @@ export function parseSeconds(text: string): number {
   const [, amount, unit = ""] = /^(\d{1,9})([smhd]?)$/.exec(text) ?? [];
   if (amount === undefined) throw new InvalidArgumentError("Give a time such as 90s, 15m, 12h or 7d.");
   return Number(amount) * (UNIT_SECONDS[unit] ?? 1);
-}
-
-function wholeNumber(min: number, max: number) {
-  return (text: string): number => {
-    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
-    throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
-  };
 }
 
 function parseEnd(text: string): number | "never" {

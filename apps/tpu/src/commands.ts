@@ -1,8 +1,8 @@
 import { generateKeyPairSync } from "node:crypto";
-import { CommandContext, count, printResult, resultCommand, table } from "@hexad/cli";
+import { CommandContext, count, printResult, resultCommand, table, wholeNumber } from "@hexad/cli";
 import { Tpu } from "@hexad/contracts/google/cloud/tpu/v2/tpu_pb";
 import { AdminService, WorkerService } from "@hexad/contracts/hexad/tpu/v1/tpu_pb";
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { ALL, parentName, partsOf } from "./names.ts";
 
 interface LogOptions {
@@ -18,8 +18,8 @@ export function addCommands(parent: Command, context: CommandContext): void {
     .argument("<node>", "its id, or its full name")
     .option("--project <id>", "its project, where the id is not enough", ALL)
     .option("--zone <id>", "its location, where the id is not enough", ALL)
-    .option("--worker <n>", "which of its workers", wholeNumber, 0)
-    .option("--tail <lines>", "only the last lines", wholeNumber)
+    .option("--worker <n>", "which of its workers", wholeNumber(0, 999_999_999), 0)
+    .option("--tail <lines>", "only the last lines", wholeNumber(0, 999_999_999))
     .action(async (node: string, options: LogOptions) => {
       const token = process.env.HEXAD_TPU_TOKEN;
       if (token && options.project === ALL && !node.includes("/"))
@@ -96,9 +96,4 @@ function findNode(context: CommandContext, id: string, { project, zone }: LogOpt
 /** A worker's output is its owner's text, and must not steer the reader's terminal. */
 function withoutControls(text: string): string {
   return text.replace(/[^\P{Cc}\t\n\r]/gu, "\uFFFD");
-}
-
-function wholeNumber(text: string): number {
-  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
-  return Number(text);
 }

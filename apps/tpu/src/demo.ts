@@ -3,11 +3,9 @@ import { AdminService } from "@hexad/contracts/hexad/tpu/v1/tpu_pb";
 
 const PROJECT = "demo";
 
+/** It loads no demo data: a node would be a process that nobody asked for. */
 export const devSetup: DevSetup = {
   key: { addProjects: [PROJECT] },
-
-  /** A demo node would be a process that nobody asked for. */
-  loadDemo: () => Promise.resolve(),
 
   async banner(context, key) {
     const { pools } = await context.withAdmin(AdminService, (admin) => admin.listPools({}));
