@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
-import type { Exchange } from "@hexad/transcoder";
+import type { NodeExchange } from "@hexad/transcoder";
 import type { Upstream } from "./upstream.ts";
 
 const SENT = [
@@ -15,7 +15,7 @@ const SENT = [
 const RETURNED = ["content-encoding", "content-length", "content-type", "retry-after"];
 
 /** Passes a Connect call on, byte for byte, with the service's own admin token. */
-export async function forward(exchange: Exchange, upstream: Upstream, rpc: string, draining: AbortSignal) {
+export async function forward(exchange: NodeExchange, upstream: Upstream, rpc: string, draining: AbortSignal) {
   const headers = { ...pick(exchange.headers, SENT), authorization: `Bearer ${upstream.adminToken}` };
   const answer = await upstream.send(rpc, { method: "POST", headers, signal: exchange.signal }, exchange.request);
   exchange.writeHead(answer.statusCode ?? 502, { ...pick(answer.headers, RETURNED), "cache-control": "no-store" });
@@ -25,7 +25,7 @@ export async function forward(exchange: Exchange, upstream: Upstream, rpc: strin
   if (answer.headers["content-type"]?.startsWith("application/connect+")) draining.addEventListener("abort", endWatch);
   try {
     for await (const chunk of answer) await exchange.write(chunk as Buffer);
-    exchange.response.end();
+    exchange.end();
   } catch {
     exchange.destroy();
   } finally {

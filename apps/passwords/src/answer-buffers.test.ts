@@ -5,7 +5,7 @@ import http2 from "node:http2";
 import https from "node:https";
 import { buffer } from "node:stream/consumers";
 import { selfSigned, TempDir } from "@hexad/testing";
-import { Exchange } from "@hexad/transcoder";
+import { NodeExchange } from "@hexad/transcoder";
 import { afterEach, expect, test, vi } from "vitest";
 import { answerBuffers, reuseOnceSent } from "./answer-buffers.ts";
 
@@ -19,7 +19,7 @@ async function serve(server) {
   const giveBack = vi.spyOn(answerBuffers, "giveBack").mockImplementation((body) => void body.fill("x"));
   const closed = new Promise((resolve) => {
     server.on("request", (request, response) => {
-      const [exchange, body] = [new Exchange(request, response), Buffer.alloc(BODY_BYTES, "a")];
+      const [exchange, body] = [new NodeExchange(request, response), Buffer.alloc(BODY_BYTES, "a")];
       reuseOnceSent(body, exchange);
       exchange.send({ status: 200, headers: {}, body });
       response.on("close", resolve);

@@ -2,9 +2,10 @@ import { createServer as createHttp1, type Server as Http1Server } from "node:ht
 import { createServer as createHttp2, type Http2Server, type Http2Session } from "node:http2";
 import type { Socket } from "node:net";
 import { createServer as createTls, type SecureContextOptions, type Server as TlsServer } from "node:tls";
-import type { NodeRequest, NodeResponse } from "@hexad/transcoder";
-import { limitAge, oneAtATime, requirePongs } from "./connection-guards.ts";
+import { KEEP_ALIVE_MS, limitAge, oneAtATime, requirePongs } from "./connection-guards.ts";
 import type { Connections } from "./connection-limits.ts";
+import type { Dispatcher } from "./dispatcher.ts";
+import { Http1Lane } from "./lanes/http1-lane.ts";
 import { type Address, listen } from "./listen.ts";
 import { FIRST_STREAMS } from "./stream-allowance.ts";
 import { MAX_HEADER_BYTES } from "./wire-rules.ts";
@@ -14,19 +15,16 @@ const HTTP2_PREFACE = "PRI * HTTP/2.0";
 /** Headers between the stated limit and this one still get the API's own error; larger ones get a bare refusal. */
 const PARSER_HEADER_BYTES = 4 * MAX_HEADER_BYTES;
 
-/** Longer than the 60 s for which proxies usually keep an idle connection, so that they close it first. */
-const KEEP_ALIVE_MS = 75_000;
-
 /** The two API ports. Each speaks HTTP/1.1 and HTTP/2: the plain one tells them apart by their first bytes. */
 export class ApiListeners {
   private readonly http1: Http1Server;
   private readonly http2: Http2Server;
-  private readonly serveHttp1: (socket: Socket) => void;
+  private readonly http1Lane: Http1Lane;
   private tls?: TlsServer;
   private readonly sessions = new Set<Http2Session>();
 
   constructor(
-    handler: (request: NodeRequest, response: NodeResponse) => void,
+    dispatcher: Dispatcher,
     private readonly connections: Connections,
     private readonly timeoutMs: number,
     maxAgeMs: number | undefined,
@@ -35,11 +33,17 @@ export class ApiListeners {
     const timeouts = { headersTimeout: timeoutMs, requestTimeout: 0, keepAliveTimeout: KEEP_ALIVE_MS };
     this.http1 = createHttp1(
       { ...timeouts, connectionsCheckingInterval: 500, maxHeaderSize: PARSER_HEADER_BYTES },
-      oneAtATime(handler),
+      oneAtATime(dispatcher.serve),
     );
     const settings = { maxConcurrentStreams: FIRST_STREAMS, maxHeaderListSize: PARSER_HEADER_BYTES };
     // Unsent answers count against the session's memory, and the default would refuse a burst of ranges.
-    this.http2 = createHttp2({ settings, maxSessionMemory: 128 }, handler);
+    this.http2 = createHttp2({ settings, maxSessionMemory: 128 }, dispatcher.serve);
+    // The server's own listener makes a request and a response of a stream, which the gRPC lane does without.
+    const [serveStream] = this.http2.listeners("stream");
+    this.http2.removeAllListeners("stream").on("stream", (stream, headers, flags, rawHeaders: string[] = []) => {
+      if (!dispatcher.offerGrpc(stream, headers, rawHeaders))
+        serveStream?.call(this.http2, stream, headers, flags, rawHeaders);
+    });
     this.http2.on("session", (session) => {
       this.sessions.add(session);
       session.once("close", () => this.sessions.delete(session));
@@ -49,7 +53,8 @@ export class ApiListeners {
 
     // The HTTP/1.1 server listens, which keeps its timeouts running, but meets a socket only once it is sorted.
     const [accept] = this.http1.listeners("connection");
-    this.serveHttp1 = (socket) => void accept?.call(this.http1, socket);
+    const handOver = (socket: Socket) => void accept?.call(this.http1, socket);
+    this.http1Lane = new Http1Lane({ offer: dispatcher.offerRest, handOver }, timeoutMs);
     this.http1.removeAllListeners("connection").on("connection", (socket) => {
       if (connections.accept(socket)) this.sniff(socket);
     });
@@ -64,7 +69,7 @@ export class ApiListeners {
     const clientCertificates = { requestCert: identity.ca !== undefined, rejectUnauthorized: true };
     this.tls = createTls({ ...identity, ...options, ...clientCertificates }, (socket) => {
       if (socket.alpnProtocol === "h2") this.serveHttp2(socket);
-      else this.serveHttp1(socket);
+      else this.http1Lane.adopt(socket);
     });
     // The server's own listener starts the handshake, which a refused connection must not cost.
     const [shakeHands] = this.tls.listeners("connection");
@@ -83,6 +88,7 @@ export class ApiListeners {
   /** Takes no new connections or streams. Requests in progress go on. */
   stopAccepting(): void {
     this.http1.close();
+    this.http1Lane.stop();
     this.tls?.close();
     for (const session of this.sessions) session.close();
   }
@@ -106,13 +112,13 @@ export class ApiListeners {
       const start = seen.toString("latin1", 0, HTTP2_PREFACE.length);
       if (start !== HTTP2_PREFACE && HTTP2_PREFACE.startsWith(start)) return;
       clearTimeout(timer);
-      socket.off("data", onData).off("end", drop).off("error", drop).pause().unshift(seen);
+      socket.off("data", onData).off("end", drop).off("error", drop);
       if (start === HTTP2_PREFACE) {
+        socket.pause().unshift(seen);
         socket.allowHalfOpen = false;
         this.serveHttp2(socket);
       } else {
-        this.serveHttp1(socket);
-        socket.resume();
+        this.http1Lane.adopt(socket, seen);
       }
     };
     socket.on("data", onData).on("end", drop).on("error", drop);

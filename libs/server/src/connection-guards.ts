@@ -2,6 +2,9 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Http2Session } from "node:http2";
 import type { Socket } from "node:net";
 
+/** Longer than the 60 s for which proxies usually keep an idle connection, so that they close it first. */
+export const KEEP_ALIVE_MS = 75_000;
+
 const MAX_PIPELINED_REQUESTS = 100;
 
 type Http1Handler = (request: IncomingMessage, response: ServerResponse) => void;

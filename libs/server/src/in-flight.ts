@@ -1,7 +1,6 @@
-import type { IncomingMessage, ServerResponse } from "node:http";
-import type { Http2Session } from "node:http2";
+import type { Http2Session, ServerHttp2Stream } from "node:http2";
 import { setTimeout as sleep } from "node:timers/promises";
-import { clientTooSlow, type NodeRequest } from "@hexad/transcoder";
+import { clientTooSlow, type Exchange } from "@hexad/transcoder";
 import { overloaded } from "./errors.ts";
 import type { MemoryWatch } from "./memory-watch.ts";
 import { allowForWaiting } from "./stream-allowance.ts";
@@ -34,25 +33,24 @@ export class InFlight {
     private readonly onEnd: (visit: Visit) => void,
   ) {}
 
-  track(visit: Visit): Visit {
-    const { request } = visit.exchange;
+  track(visit: Visit): void {
+    const { exchange } = visit;
     visit.place = this.visits.push(visit) - 1;
-    if (this.draining) closeAfter(visit);
-    visit.exchange.onClose = () => {
-      visit.exchange.onClose = undefined;
+    if (this.draining) exchange.closeAfter?.();
+    exchange.onClose = () => {
+      exchange.onClose = undefined;
       const last = this.visits.pop() ?? visit;
       if (last !== visit) this.visits[(last.place = visit.place)] = last;
       visit.givePlaceBack();
       this.onEnd(visit);
-      if (request.httpVersionMajor === 1 && !request.complete) this.limitLeftover(request as IncomingMessage);
+      if (!exchange.stream && !exchange.hasArrived) this.limitLeftover(exchange);
     };
-    return visit;
   }
 
-  /** From now on, each HTTP/1.1 answer ends its connection. */
+  /** From now on, each HTTP/1.1 answer ends its connection, or a client that polls would come straight back here. */
   stopKeepingAlive(): void {
     this.draining = true;
-    for (const visit of [...this.visits]) closeAfter(visit);
+    for (const { exchange } of this.visits) exchange.closeAfter?.();
   }
 
   /** Waits for the requests in progress to end, but not past the limit. */
@@ -63,10 +61,10 @@ export class InFlight {
   }
 
   /** Node reads and drops the body of a request that was answered early, for as long as the client trickles it. */
-  private limitLeftover(request: IncomingMessage): void {
-    const { socket } = request;
+  private limitLeftover(exchange: Exchange): void {
+    const { socket } = exchange;
     setTimeout(() => {
-      if (!request.complete) socket.destroy();
+      if (!exchange.hasArrived) socket?.destroy();
     }, this.timeoutMs).unref();
   }
 
@@ -76,8 +74,8 @@ export class InFlight {
     const waiting = new Map<Http2Session, number>();
     for (const visit of [...this.visits]) {
       const { exchange } = visit;
-      endIfAnswered(exchange.request);
-      const session = visit.waits && "stream" in exchange.request ? exchange.request.stream.session : undefined;
+      if (exchange.stream) endIfAnswered(exchange.stream);
+      const session = visit.waits ? exchange.stream?.session : undefined;
       if (session) waiting.set(session, (waiting.get(session) ?? 0) + 1);
       const sendingMs = now - (this.sendingSince(visit) ?? now);
       const unreadMs = now - (this.unreadSince(visit, now) ?? now);
@@ -96,40 +94,30 @@ export class InFlight {
   }
 
   private sendingSince({ exchange, method, startedAt, waitingSince }: Visit): number | undefined {
-    if (hasArrived(exchange.request)) return undefined;
+    if (exchange.hasArrived) return undefined;
     const streams = method?.methodKind === "client_streaming" || method?.methodKind === "bidi_streaming";
     return streams ? waitingSince : startedAt;
   }
 
   /** Since when output has been waiting for the client, with nothing new written. */
   private unreadSince(visit: Visit, now: number): number | undefined {
-    const { request, response } = visit.exchange;
-    const output = "stream" in request ? request.stream : (response as ServerResponse);
-    if (!output.writableEnded && !output.writableNeedDrain) {
+    const { hasEnded, needsDrain } = visit.exchange;
+    if (!hasEnded && !needsDrain) {
       this.stalls.delete(visit);
       return undefined;
     }
-    const { bytesWritten } = request.socket;
+    const bytesWritten = visit.exchange.socket?.bytesWritten ?? 0;
     const known = this.stalls.get(visit);
     const stall =
-      known && (output.writableEnded || known.bytesWritten === bytesWritten) ? known : { since: now, bytesWritten };
+      known && (hasEnded || known.bytesWritten === bytesWritten) ? known : { since: now, bytesWritten };
     this.stalls.set(visit, stall);
     return stall.since;
   }
 }
 
-/** On a kept connection, a client that polls would come straight back to the server that is going away. */
-function closeAfter({ exchange: { request, response } }: Visit): void {
-  if (request.httpVersionMajor === 1) (response as ServerResponse).shouldKeepAlive = false;
-}
-
 /** An HTTP/2 call that was refused half-way through its body would stay, with all that it holds, until it timed out. */
-function endIfAnswered(request: NodeRequest): void {
-  if (!("stream" in request) || !request.stream.writableFinished) return;
-  const { localClose, remoteClose } = request.stream.state;
-  if (localClose === 1 && remoteClose === 0) request.stream.destroy();
-}
-
-function hasArrived(request: NodeRequest): boolean {
-  return "stream" in request ? request.stream.state.remoteClose !== 0 : request.complete;
+function endIfAnswered(stream: ServerHttp2Stream): void {
+  if (!stream.writableFinished) return;
+  const { localClose, remoteClose } = stream.state;
+  if (localClose === 1 && remoteClose === 0) stream.destroy();
 }

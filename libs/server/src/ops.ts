@@ -1,5 +1,5 @@
 import { createServer, type Server } from "node:http";
-import { Exchange, type RestReply, textReply } from "@hexad/transcoder";
+import { NodeExchange, type RestReply, textReply } from "@hexad/transcoder";
 import type { Telemetry } from "./telemetry.ts";
 
 export type Phase = "starting" | "ready" | "draining";
@@ -17,7 +17,7 @@ export function createOpsServer(phase: () => Phase, telemetry: Telemetry): Serve
     };
   }
   return createServer((request, response) => {
-    const exchange = new Exchange(request, response);
+    const exchange = new NodeExchange(request, response);
     answer(exchange.path).then(
       (reply) => exchange.send(reply),
       () => exchange.destroy(),

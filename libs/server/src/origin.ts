@@ -1,4 +1,5 @@
 import { BlockList, isIP } from "node:net";
+import type { TLSSocket } from "node:tls";
 import type { Exchange } from "@hexad/transcoder";
 import { badHost, httpsRequired } from "./errors.ts";
 
@@ -40,9 +41,9 @@ export class Origin {
   }
 
   /** The nearest address that is no trusted proxy's. What stands before it in X-Forwarded-For is the client's own word. */
-  clientAddress({ headers, request }: Exchange): string {
+  clientAddress({ headers, socket }: Exchange): string {
     const hops = String(headers["x-forwarded-for"] ?? "").split(",");
-    let address = request.socket.remoteAddress ?? "";
+    let address = socket?.remoteAddress ?? "";
     while (this.isProxy(address)) {
       const before = hops.pop()?.trim() ?? "";
       if (isIP(before) === 0) break;
@@ -61,7 +62,7 @@ export class Origin {
 
   private isSecure(exchange: Exchange): boolean {
     const scheme = this.forwarded(exchange, "x-forwarded-proto")?.toLowerCase();
-    return scheme === undefined ? "encrypted" in exchange.request.socket : scheme === "https";
+    return scheme === undefined ? (exchange.socket as TLSSocket | undefined)?.encrypted === true : scheme === "https";
   }
 
   private host(exchange: Exchange): string {
@@ -70,17 +71,17 @@ export class Origin {
     return host;
   }
 
-  private forwarded({ headers, request }: Exchange, name: string): string | undefined {
+  private forwarded({ headers, socket }: Exchange, name: string): string | undefined {
     const value = headers[name];
     if (typeof value !== "string") return undefined;
-    const peer = request.socket.remoteAddress;
+    const peer = socket?.remoteAddress;
     // The first of a list is what the client itself used.
     return peer !== undefined && this.isProxy(peer) ? value.split(",")[0]?.trim() : undefined;
   }
 }
 
 /** The request's own host, with its port, if it is well formed. */
-export function hostOf({ headers }: Exchange): string | undefined {
+export function hostOf({ headers }: Pick<Exchange, "headers">): string | undefined {
   return wellFormed(headers[":authority"] ?? headers.host);
 }
 

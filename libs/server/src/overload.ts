@@ -81,9 +81,8 @@ export class Overload {
 
   private refuse(visit: Visit, cause: string): never {
     this.shed.inc({ service: visit.site.service, cause });
-    const { request } = visit.exchange;
     visit.release = () => this.unsentRefusals--;
-    if (++this.unsentRefusals > MAX_UNSENT_REFUSALS && "stream" in request) request.stream.session?.destroy();
+    if (++this.unsentRefusals > MAX_UNSENT_REFUSALS) visit.exchange.stream?.session?.destroy();
     throw this.refusal;
   }
 }

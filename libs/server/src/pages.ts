@@ -1,11 +1,11 @@
 import type { ConnectError } from "@connectrpc/connect";
-import type { Exchange, RestReply } from "@hexad/transcoder";
+import type { NodeExchange, RestReply } from "@hexad/transcoder";
 import type { Host } from "./mount-service.ts";
 import { Origin } from "./origin.ts";
 import type { Site, Visit } from "./visit.ts";
 
 export interface PageVisit {
-  exchange: Exchange;
+  exchange: NodeExchange;
   /** Aborts when the server starts to shut down. */
   draining: AbortSignal;
   /** Throws a failure to authenticate, after counting it against the client as for any service. */
@@ -25,7 +25,7 @@ export interface Pages {
 export interface MountedPages {
   site: Site;
   claims: Pages["claims"];
-  handle(visit: Visit): Promise<void>;
+  handle(visit: Visit<NodeExchange>): Promise<void>;
 }
 
 export function mountPages(pages: Pages, { settings, draining, authFailures }: Host): MountedPages {

@@ -1,5 +1,5 @@
 import type { DescMethod } from "@bufbuild/protobuf";
-import { type Dialect, type Exchange, Transcoder } from "@hexad/transcoder";
+import { type Dialect, type Exchange, type RestExchange, Transcoder } from "@hexad/transcoder";
 import type { Endpoint } from "./endpoint.ts";
 import type { Site, Visit } from "./visit.ts";
 import { checkHeaderSize } from "./wire-rules.ts";
@@ -19,7 +19,7 @@ export class RestMount {
     this.transcoder = new Transcoder([...this.endpoints.keys()], dialect);
   }
 
-  handle(visit: Visit): Promise<void> {
+  handle(visit: Visit<RestExchange>): Promise<void> {
     const { exchange } = visit;
     return this.transcoder.handle(exchange, {
       screen: (method) => {

@@ -16,19 +16,17 @@ import {
   universalResponseToNodeResponse,
 } from "@connectrpc/connect-node";
 import type { UniversalHandler } from "@connectrpc/connect/protocol";
-import type { Exchange } from "@hexad/transcoder";
+import { type Exchange, MAX_TIMER_MS, type NodeExchange } from "@hexad/transcoder";
 import type { Endpoint } from "./endpoint.ts";
 import { unreadableMessage } from "./errors.ts";
 import type { Protocol, Visit } from "./visit.ts";
 import { checkHeaderSize } from "./wire-rules.ts";
 
 export const MAX_MESSAGE_BYTES = 4 << 20;
-/** A longer timer would fire at once. */
-export const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 const CONNECT_OPTIONS = {
   readMaxBytes: MAX_MESSAGE_BYTES,
-  maxTimeoutMs: MAX_TIMEOUT_MS,
+  maxTimeoutMs: MAX_TIMER_MS,
   acceptCompression: [compressionGzip, compressionBrotli],
   // A misspelt field would otherwise read as an empty one, which can mean "clear it".
   jsonOptions: { ignoreUnknownFields: false },
@@ -56,34 +54,34 @@ export class RpcRouter {
     }
   }
 
-  find({ path }: Exchange): RpcRoute | undefined {
+  find(path: string): RpcRoute | undefined {
     return this.routes.get(path);
   }
 }
 
-export async function serveRpc(route: RpcRoute, visit: Visit): Promise<void> {
+export async function serveRpc(route: RpcRoute, visit: Visit<NodeExchange>): Promise<void> {
   try {
     checkHeaderSize(visit.exchange);
     await route.endpoint.admit(visit);
   } catch (error) {
     visit.refusal = visit.fail(error);
   }
-  await answerWithConnect(route, visit);
+  await answerWithConnect(route, visit, visit.exchange);
 }
 
 /** For a call that the policies have seen. `body` is given if it has been read already. */
-export async function answerWithConnect({ endpoint, handler }: RpcRoute, visit: Visit, body?: Buffer): Promise<void> {
+export async function answerWithConnect({ endpoint, handler }: RpcRoute, visit: Visit, node: Pick<NodeExchange, "request" | "response">, body?: Buffer): Promise<void> {
   const { exchange, refusal } = visit;
   const values = createContextValues().set(visitKey, visit);
-  const request = universalRequestFromNodeRequest(exchange.request, exchange.response, undefined, values);
+  const request = universalRequestFromNodeRequest(node.request, node.response, undefined, values);
   // Connect decodes a unary body before it calls anything of ours. This one fails at once, in the caller's protocol.
   if (refusal) request.body = { [Symbol.asyncIterator]: () => ({ next: () => Promise.reject(refusal) }) };
   else if (body) request.body = Readable.from([body]);
-  exchange.setOwnHeaders();
+  node.response.setHeader("x-request-id", visit.id);
   const answer = await handler(request);
   if (answer.body && endpoint.method.methodKind === "unary") answer.body = measured(answer.body, visit);
   // The handler's own failures are in the answer, so this fails only if the client has gone.
-  await universalResponseToNodeResponse(answer, exchange.response).catch(() => exchange.destroy());
+  await universalResponseToNodeResponse(answer, node.response).catch(() => exchange.destroy());
 }
 
 async function* measured(body: AsyncIterable<Uint8Array>, visit: Visit): AsyncIterable<Uint8Array> {

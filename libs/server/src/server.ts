@@ -6,7 +6,7 @@ import { ApiListeners } from "./api-listeners.ts";
 import { AuthFailures } from "./auth-failures.ts";
 import { Connections } from "./connection-limits.ts";
 import type { RunningService, ServiceDefinition } from "./definition.ts";
-import { createDispatcher, SERVER } from "./dispatcher.ts";
+import { Dispatcher, SERVER } from "./dispatcher.ts";
 import { endpointsOf } from "./endpoint.ts";
 import { servedElsewhere } from "./errors.ts";
 import { healthService } from "./health.ts";
@@ -160,7 +160,7 @@ async function createListeners(mounted: MountedService[], { elsewhere = [], page
     isProxy: (address: string) => proxies.isProxy(address),
   };
   const listeners = new ApiListeners(
-    createDispatcher({
+    new Dispatcher({
       rpcs,
       owners,
       pages: pages && mountPages(pages, host),

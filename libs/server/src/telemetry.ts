@@ -101,7 +101,7 @@ function twoPlaces(value: number): string {
 /** The HTTP status for REST, and the code's name for RPCs. */
 function statusOf({ protocol, outcome, exchange }: Visit): string {
   const vanished = exchange.aborted?.code === Code.Canceled;
-  if (protocol === "rest") return vanished ? "499" : String(exchange.response.statusCode);
+  if (protocol === "rest") return vanished ? "499" : String(exchange.status ?? 500);
   // Without an outcome, Connect turned the message away before any handler ran.
   if (outcome === undefined) return vanished ? "canceled" : "malformed";
   return outcome === "ok" ? outcome : codeToString(outcome);

@@ -26,7 +26,7 @@ const PROCESS_ID = randomBytes(6).toString("hex");
 let visits = 0;
 
 /** One request as the server follows it: the handler's Call, and what is measured and logged at its end. */
-export class Visit implements Call {
+export class Visit<Wire extends Exchange = Exchange> implements Call {
   readonly startedAt = performance.now();
   /** The caller's X-Request-Id, or a new one. */
   readonly id: string;
@@ -52,7 +52,7 @@ export class Visit implements Call {
   waitingSince?: number;
 
   constructor(
-    readonly exchange: Exchange,
+    readonly exchange: Wire,
     readonly site: Site,
     readonly protocol: Protocol,
     private readonly log: Logger,

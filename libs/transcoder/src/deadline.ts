@@ -5,7 +5,7 @@ import type { Exchange } from "./exchange.ts";
 const UNIT_MS: Record<string, number> = { H: 3_600_000, M: 60_000, S: 1000, m: 1, u: 1e-3, n: 1e-6 };
 
 /** A longer timer would fire at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
+export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Aborts the exchange at the time that gRPC's or Connect's timeout header asks for, if there is one. */
 export function startDeadline(exchange: Exchange): NodeJS.Timeout | undefined {

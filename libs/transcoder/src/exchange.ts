@@ -1,28 +1,30 @@
-import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
-import type { Http2ServerRequest, Http2ServerResponse } from "node:http2";
+import type { IncomingHttpHeaders } from "node:http";
+import type { ServerHttp2Stream } from "node:http2";
+import type { Socket } from "node:net";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { ConnectError } from "@connectrpc/connect";
 import type { RestReply, RestRequest } from "./dialect.ts";
 import { clientGone } from "./errors.ts";
 import type { Parameter } from "./escapes.ts";
 
-export type NodeRequest = IncomingMessage | Http2ServerRequest;
-export type NodeResponse = ServerResponse | Http2ServerResponse;
+export type Chunk = string | Uint8Array;
 
-/** One request and its response, over HTTP/1.1 or HTTP/2. */
-export class Exchange implements RestRequest {
-  readonly method: string;
+/** One request and its response. A subclass puts it on a wire. */
+export abstract class Exchange implements RestRequest {
   readonly path: string;
   /** What follows the question mark, as sent. */
   readonly query: string;
-  readonly headers: IncomingHttpHeaders;
   parameters: readonly Parameter[] = [];
   /** Sent back as X-Request-Id. */
   requestId: string | undefined;
+  /** Undefined until `writeHead`. */
+  status: number | undefined;
   /** The length of the body that `send` sent. */
   sentBytes = 0;
   /** Called once the answer has gone out, or the client has left. */
   onClose: (() => void) | undefined;
+  /** Called when nothing will read the answer's bytes any more. Where that cannot be known, it is never called. */
+  onSent: (() => void) | undefined;
 
   /** Made on demand: most calls never look at it, and it is costly on Node 20. */
   private controller?: AbortController;
@@ -31,23 +33,38 @@ export class Exchange implements RestRequest {
   private closed = false;
 
   constructor(
-    readonly request: NodeRequest,
-    readonly response: NodeResponse,
+    readonly method: string,
+    url: string,
+    readonly headers: IncomingHttpHeaders,
   ) {
-    const url = request.url ?? "/";
     // A client that takes us for a proxy sends the whole URL.
     const target = url.startsWith("/") ? url : url.replace(/^https?:\/\/[^/?]*\/?/i, "/");
     const mark = target.indexOf("?");
-    this.method = request.method ?? "GET";
     this.path = mark < 0 ? target : target.slice(0, mark);
     this.query = mark < 0 ? "" : target.slice(mark + 1);
-    this.headers = request.headers;
-    response.on("close", () => {
-      this.closed = true;
-      if (!response.writableEnded) this.abort(clientGone());
-      this.onClose?.();
-    });
   }
+
+  /** An HTTP/2 stream that has closed has none. */
+  abstract get socket(): Socket | undefined;
+  /** Undefined over HTTP/1.1. */
+  abstract get stream(): ServerHttp2Stream | undefined;
+  /** Of the URL and all headers. */
+  abstract get headerBytes(): number;
+  /** Whether the client has sent all of its request. */
+  abstract get hasArrived(): boolean;
+  /** Whether the whole answer has been handed over, though it may still wait for the client. */
+  abstract get hasEnded(): boolean;
+  abstract get needsDrain(): boolean;
+
+  abstract end(last?: Chunk): void;
+  /** Ends the exchange in a way that no client takes for a whole answer. */
+  abstract destroy(): void;
+  /** Makes this the last answer on its connection. Only HTTP/1.1 can. */
+  closeAfter?(): void;
+
+  protected abstract start(status: number, headers: Record<string, string>): void;
+  /** Returns a promise if the client must catch up first. */
+  protected abstract push(chunk: Chunk): Promise<unknown> | undefined;
 
   /** Aborts when the caller has gone or its time is up. The reason is the error to report. */
   get signal(): AbortSignal {
@@ -88,29 +105,31 @@ export class Exchange implements RestRequest {
       this.sendPieces(pieces).catch(() => this.destroy());
       return;
     }
-    const bodiless = status === 204 || status === 304;
+    const bodiless = isBodiless(status);
     if (!bodiless) headers["content-length"] = String((this.sentBytes = Buffer.byteLength(body)));
     this.writeHead(status, headers);
-    if (bodiless || this.method === "HEAD") this.response.end();
-    else this.response.end(body);
+    this.end(bodiless || this.method === "HEAD" ? undefined : body);
   }
 
   writeHead(status: number, headers: Record<string, string>): void {
-    // Not by setHeader, after which Node takes a slower way with every header.
     if (this.requestId !== undefined) headers["x-request-id"] = this.requestId;
-    this.response.writeHead(status, headers);
-  }
-
-  /** For an answer that someone else writes. */
-  setOwnHeaders(): void {
-    if (this.requestId !== undefined) this.response.setHeader("x-request-id", this.requestId);
+    this.start(status, headers);
+    this.status = status;
   }
 
   /** Resolves when the client can take more. */
-  async write(chunk: string | Uint8Array): Promise<void> {
+  async write(chunk: Chunk): Promise<void> {
     if (this.abortReason) throw this.abortReason;
-    if ((this.response as ServerResponse).write(chunk)) return;
-    await this.untilAborted(new Promise((resolve) => this.response.once("drain", resolve)));
+    const drained = this.push(chunk);
+    if (drained) await this.untilAborted(drained);
+  }
+
+  /** For the wire to call when the answer has gone out or the client has left. */
+  close(): void {
+    if (this.closed) return;
+    this.closed = true;
+    if (!this.hasEnded) this.abort(clientGone());
+    this.onClose?.();
   }
 
   private async sendPieces(pieces: Iterable<string>): Promise<void> {
@@ -118,11 +137,20 @@ export class Exchange implements RestRequest {
       await this.write(piece);
       await nextTurn();
     }
-    this.response.end();
+    this.end();
   }
+}
 
-  /** Ends the exchange in a way that no client takes for a whole answer. */
-  destroy(): void {
-    this.response.destroy(new Error("the exchange was cut off"));
-  }
+export interface RestExchange extends Exchange {
+  /** The request's body, or undefined as soon as it is longer than `maxBytes`. It rejects if the exchange is aborted. */
+  collect(maxBytes: number): Promise<Buffer | undefined> | Buffer | undefined;
+}
+
+export function isBodiless(status: number): boolean {
+  return status === 204 || status === 304;
+}
+
+/** Unlike `events.once`, it leaves errors to the exchange, which they abort. */
+export function drainOf(output: NodeJS.EventEmitter): Promise<unknown> {
+  return new Promise((resolve) => output.once("drain", resolve));
 }

@@ -7,11 +7,13 @@ export {
   type RestReply,
   type RestRequest,
 } from "./dialect.ts";
+export { MAX_TIMER_MS } from "./deadline.ts";
 export { httpStatusOf, jsonReply, textReply } from "./replies.ts";
 export { clientTooSlow, deadlineExceeded } from "./errors.ts";
-export { Exchange, type NodeRequest, type NodeResponse } from "./exchange.ts";
+export { type Chunk, drainOf, Exchange, isBodiless, type RestExchange } from "./exchange.ts";
 export { JsonEncoder } from "./json-encoder.ts";
 export { type JsonSchema, type JsonStyle, messageStyle, type ValueFormat } from "./json-style.ts";
 export { makerOf } from "./message-maker.ts";
+export { NodeExchange, type NodeRequest, type NodeResponse } from "./node-exchange.ts";
 export type { ApiDescription } from "./openapi.ts";
 export { type RestCall, Transcoder } from "./transcoder.ts";

@@ -32,11 +32,11 @@ export async function sendStream(exchange: Exchange, stream: Stream): Promise<vo
           raw ? route.httpBody(output).data : `{"result":${route.encode(output, input, exchange)}}\n`,
         );
       }
-      exchange.response.end();
+      exchange.end();
     } catch (error) {
       const json = stream.errorJson(error);
       if (raw) exchange.destroy();
-      else exchange.response.end(`${json}\n`);
+      else exchange.end(`${json}\n`);
     }
   } finally {
     // Not awaited: a handler that is waiting for its next message returns only when its signal tells it to.

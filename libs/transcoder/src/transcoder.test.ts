@@ -10,8 +10,8 @@ import { eventually, request } from "@hexad/testing";
 import { Validator } from "@seriousme/openapi-schema-validator";
 import { describe, expect, test } from "vitest";
 import { methodDialect } from "./dialect.ts";
-import { Exchange } from "./exchange.ts";
 import { messageStyle } from "./json-style.ts";
+import { NodeExchange } from "./node-exchange.ts";
 import { textReply } from "./replies.ts";
 import { Transcoder } from "./transcoder.ts";
 
@@ -22,7 +22,7 @@ const JSON_TYPE = { "content-type": "application/json" };
 async function depot({ dialect, handler = async (input) => input, admit = () => undefined } = {}) {
   const transcoder = new Transcoder(DepotService.methods, dialect);
   const server = createServer((incoming, outgoing) => {
-    const exchange = new Exchange(incoming, outgoing);
+    const exchange = new NodeExchange(incoming, outgoing);
     transcoder.handle(exchange, {
       screen() {},
       admit: () => admit(exchange),

@@ -6,7 +6,7 @@ import { startDeadline } from "./deadline.ts";
 import type { CorsPolicy, Dialect, RestReply } from "./dialect.ts";
 import { methodNotAllowed, routeNotFound } from "./errors.ts";
 import { parseParameters } from "./escapes.ts";
-import type { Exchange } from "./exchange.ts";
+import type { Exchange, RestExchange } from "./exchange.ts";
 import { type ApiDescription, describeRoutes } from "./openapi.ts";
 import { readBody } from "./read-body.ts";
 import { googleErrorReply, httpStatusOf } from "./replies.ts";
@@ -60,7 +60,7 @@ export class Transcoder {
   }
 
   /** Answers one request, whatever happens. */
-  async handle(exchange: Exchange, call: RestCall): Promise<void> {
+  async handle(exchange: RestExchange, call: RestCall): Promise<void> {
     let cors = this.dialect.cors;
     let deadline: NodeJS.Timeout | undefined;
     try {
@@ -99,7 +99,7 @@ export class Transcoder {
       }
     } catch (error) {
       const failure = call.fail(error);
-      if (exchange.response.headersSent) exchange.destroy();
+      if (exchange.status !== undefined) exchange.destroy();
       else this.send(exchange, this.errorReply(failure, exchange), cors);
     } finally {
       clearTimeout(deadline);

@@ -1,31 +1,34 @@
 // Plain unary gRPC, straight on the HTTP/2 stream. Connect's handler is the reference, and gets all else.
-import type { Http2ServerRequest, Http2ServerResponse } from "node:http2";
+import type { IncomingHttpHeaders, ServerHttp2Stream } from "node:http2";
 import { fromBinary, type Message, toBinary } from "@bufbuild/protobuf";
 import type { ConnectError } from "@connectrpc/connect";
 import { parseTimeout, setTrailerStatus } from "@connectrpc/connect/protocol-grpc";
-import { deadlineExceeded, type Exchange } from "@hexad/transcoder";
-import type { Endpoint } from "./endpoint.ts";
-import { answerWithConnect, MAX_MESSAGE_BYTES, MAX_TIMEOUT_MS, type RpcRoute } from "./rpc-router.ts";
-import type { Visit } from "./visit.ts";
-import { checkHeaderSize } from "./wire-rules.ts";
+import { deadlineExceeded, MAX_TIMER_MS } from "@hexad/transcoder";
+import type { Endpoint } from "../endpoint.ts";
+import { hostOf } from "../origin.ts";
+import { answerWithConnect, MAX_MESSAGE_BYTES, type RpcRoute } from "../rpc-router.ts";
+import type { Visit } from "../visit.ts";
+import { checkHeaderSize } from "../wire-rules.ts";
+import type { StreamExchange } from "./stream-exchange.ts";
 
 /** A byte of flags, and the message's length. */
 const PREFIX_BYTES = 5;
 
-export function takesLane({ method }: Endpoint, { request, headers, method: verb }: Exchange): boolean {
+export function takesLane({ method }: Endpoint, headers: IncomingHttpHeaders): boolean {
   const type = headers["content-type"];
   return (
     (type === "application/grpc" || type === "application/grpc+proto") &&
     method.methodKind === "unary" &&
-    verb === "POST" &&
-    request.httpVersionMajor === 2 &&
+    headers[":method"] === "POST" &&
+    headers.expect === undefined &&
+    hostOf({ headers }) !== undefined &&
     (headers["grpc-encoding"] ?? "identity") === "identity" &&
     timeoutOf(headers["grpc-timeout"]).error === undefined
   );
 }
 
 /** Its answers are never compressed, which costs more than it saves inside a cluster. */
-export async function serveInLane(route: RpcRoute, visit: Visit): Promise<void> {
+export async function serveInLane(route: RpcRoute, visit: Visit<StreamExchange>): Promise<void> {
   const { endpoint } = route;
   const { exchange } = visit;
   const { timeoutMs } = timeoutOf(exchange.headers["grpc-timeout"]);
@@ -35,10 +38,10 @@ export async function serveInLane(route: RpcRoute, visit: Visit): Promise<void> 
     checkHeaderSize(exchange);
     const admission = endpoint.admit(visit);
     if (admission) await admission;
-    const body = await exchange.untilAborted(readBody(exchange.request as Http2ServerRequest));
+    const body = await exchange.untilAborted(readBody(exchange.stream));
     const input = decode(endpoint, body);
     if (input === undefined) {
-      await answerWithConnect(route, visit, body);
+      if (exchange.isOpen) await answerWithConnect(route, visit, exchange.toNodeObjects(), body);
       return;
     }
     const output = await (endpoint.invoke(input, visit) as Promise<Message>);
@@ -54,12 +57,11 @@ export async function serveInLane(route: RpcRoute, visit: Visit): Promise<void> 
 }
 
 function timeoutOf(header: string | string[] | undefined) {
-  return parseTimeout(header === undefined ? null : String(header), MAX_TIMEOUT_MS);
+  return parseTimeout(header === undefined ? null : String(header), MAX_TIMER_MS);
 }
 
 /** All of the body, or as much as shows that it is too large. A cancelled call's never ends here. */
-function readBody(request: Http2ServerRequest): Promise<Buffer> {
-  const { stream } = request;
+function readBody(stream: ServerHttp2Stream): Promise<Buffer> {
   return new Promise((resolve) => {
     const chunks: Buffer[] = [];
     let size = 0;
@@ -73,7 +75,7 @@ function readBody(request: Http2ServerRequest): Promise<Buffer> {
       done();
     };
     stream.on("data", onData).on("end", () => {
-      if (!request.aborted) done();
+      if (!stream.aborted) done();
     });
   });
 }
@@ -103,11 +105,9 @@ function trailersOf(error: ConnectError): Record<string, string> {
   return Object.fromEntries(setTrailerStatus(new Headers(), error));
 }
 
-function finish(exchange: Exchange, trailers: Record<string, string>, frame?: Buffer): void {
-  const response = exchange.response as Http2ServerResponse;
-  if (response.stream.closed || response.stream.destroyed) return;
-  response.addTrailers(trailers);
+function finish(exchange: StreamExchange, trailers: Record<string, string>, frame?: Buffer): void {
+  if (!exchange.isOpen) return;
+  exchange.trailers = trailers;
   exchange.writeHead(200, { "content-type": "application/grpc+proto" });
-  if (frame) response.end(frame);
-  else response.end();
+  exchange.end(frame);
 }
