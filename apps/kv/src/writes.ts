@@ -61,7 +61,7 @@ export class Writes {
       const rights = rightsIn(identity, datacenter);
       if (step.verb !== "delete-tree") rights.require("write", "key", scope, key);
       else if (!rights.allowsTree("write", scope, key)) throw permissionDenied("key:write");
-      return datacenter.writer.write({ ...step, member: memberOf(scope, key) }, epoch);
+      return datacenter.writer.write({ member: memberOf(scope, key), ...step }, epoch);
     });
     const reason = failures[0]?.reason;
     if (reason === "SESSION_MISSING") throw sessionMissing();

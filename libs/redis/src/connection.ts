@@ -19,6 +19,8 @@ const MISTAKES = [
 
 type Argument = string | number | Buffer;
 
+export type HashField = [key: string, field: string];
+
 export interface RedisOptions {
   /** One server, sentinels or a cluster: see url.ts. */
   url: string;
@@ -122,16 +124,34 @@ export class Redis {
    * share its round trip, and so may overtake them.
    */
   runBatch<Reply>(script: Script<Reply>, keys: string[], args: Argument[]): Promise<Reply> {
-    const command = new Command("evalsha", [script.sha, keys.length, ...keys, ...args]);
-    this.link.client.sendCommand(command);
-    return (command.promise as Promise<Reply>).catch((error: unknown) =>
-      isUnknownScript(error) ? this.runForBytes(script, keys, args) : rethrow(error),
+    return (this.sendNow("evalsha", [script.sha, keys.length, ...keys, ...args]) as Promise<Reply>).catch(
+      (error: unknown) => (isUnknownScript(error) ? this.runForBytes(script, keys, args) : rethrow(error)),
     );
+  }
+
+  /** HGET for each, in one write. One server runs them in order. Like `runBatch`, they may overtake other commands. */
+  readFields(wanted: HashField[]): Promise<(string | null)[]> {
+    const { client } = this.link;
+    // A cluster's connections cork themselves. There is no stream before the first attempt to connect.
+    const socket = "stream" in client ? (client.stream as Client["stream"] | undefined) : undefined;
+    socket?.cork();
+    const replies = wanted.map((args) => this.sendNow("hget", [...args]) as Promise<Buffer | null>);
+    socket?.uncork();
+    return Promise.all(replies).then((values) => values.map((value) => value?.toString() ?? null), rethrow);
   }
 
   /** A second connection to the same keys, for commands that block. None may block for as long as 3 seconds. */
   another(): Promise<Redis> {
     return Redis.connect({ ...this.options, onChange: undefined });
+  }
+
+  private sendNow(name: string, args: Argument[]): Promise<unknown> {
+    // The constructor would flatten the arguments, which costs more than all else about the command.
+    const command = new Command(name);
+    command.args = args;
+    command.stringifyArguments();
+    this.link.client.sendCommand(command);
+    return command.promise;
   }
 
   private async evaluate<Reply>(send: "call" | "callBuffer", script: Script<Reply>, keys: string[], args: Argument[]) {

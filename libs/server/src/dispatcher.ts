@@ -56,7 +56,7 @@ export class Dispatcher {
     if (rpcs.find(path) || pages?.claims(path) || asksForOpenApi(exchange)) return false;
     const mount = this.ownerOf(path);
     const visit = this.visit(exchange, mount.site, "rest");
-    atEndOfTurn(() => this.orCutOff(exchange, mount.handle(visit)));
+    this.inTurn(exchange, () => mount.handle(visit));
     return true;
   };
 
@@ -66,7 +66,7 @@ export class Dispatcher {
     if (route === undefined || !takesLane(route.endpoint, headers)) return false;
     const visit = this.visit(new StreamExchange(stream, headers, rawHeaders), route.endpoint.site, "grpc");
     visit.method = route.endpoint.method;
-    this.orCutOff(visit.exchange, serveInLane(route, visit));
+    this.inTurn(visit.exchange, () => serveInLane(route, visit));
     return true;
   }
 
@@ -99,6 +99,13 @@ export class Dispatcher {
     const visit = new Visit(exchange, site, protocol, this.parts.log);
     this.parts.inFlight.track(visit);
     return visit;
+  }
+
+  /** A call whose client has left by then must not start: it would take a place, and never give it back. */
+  private inTurn(exchange: Exchange, answer: () => Promise<void>): void {
+    atEndOfTurn(() => {
+      if (!exchange.aborted) this.orCutOff(exchange, answer());
+    });
   }
 
   private orCutOff(exchange: Exchange, answering: Promise<void>): void {

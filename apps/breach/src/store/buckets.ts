@@ -1,4 +1,4 @@
-import { defineScript, type Redis } from "@hexad/redis";
+import { defineScript, type HashField, type Redis } from "@hexad/redis";
 import { digestHead } from "../accounts.ts";
 import type { Catalog, Layout } from "../catalog.ts";
 import type { FieldBatch } from "./field-batch.ts";
@@ -56,12 +56,16 @@ export class Buckets {
     return `aliases:${domain}`;
   }
 
+  locate(field: string): HashField {
+    return [this.keyOf(this.bucketOf(field)), field];
+  }
+
   async get(field: string): Promise<number[]> {
-    return unpackIds((await this.redis.call((client) => client.hget(this.keyOf(this.bucketOf(field)), field))) ?? "");
+    return unpackIds((await this.redis.call((client) => client.hget(...this.locate(field)))) ?? "");
   }
 
   async delete(field: string): Promise<void> {
-    await this.redis.call((client) => client.hdel(this.keyOf(this.bucketOf(field)), field));
+    await this.redis.call((client) => client.hdel(...this.locate(field)));
   }
 
   /** Every field of the bucket that holds the digests with these first 32 bits. */

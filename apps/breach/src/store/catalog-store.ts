@@ -2,7 +2,7 @@ import { fromJson, fromJsonString, type JsonValue, toJson, toJsonString } from "
 import { randomHex } from "@hexad/auth";
 import { BreachSchema, type Paste, PasteSchema } from "@hexad/contracts/hexad/breach/v1/resources_pb";
 import { fenceLua, type Lease, leaseExpired, lockKey } from "@hexad/lock";
-import { defineScript, type Redis, type Script, sharedRead } from "@hexad/redis";
+import { defineScript, type HashField, type Redis, type Script, sharedRead } from "@hexad/redis";
 import { Catalog, type Layout, type Listing } from "../catalog.ts";
 import { catalogChanging } from "../errors.ts";
 import { pasteName } from "../pastes.ts";
@@ -82,14 +82,16 @@ export class CatalogStore {
   }
 
   /**
-   * As `readWith`, in one round trip, for a `read` that sends all its commands before it returns. One server runs a
-   * connection's commands in order, so the revision can be asked for right behind them. A cluster's nodes do not.
+   * As `readWith`, for fields of hashes and in one round trip. One server runs a connection's commands in order, so the
+   * revision can be asked for right behind them. A cluster's nodes do not.
    */
-  async readAtOnce<T>(read: (catalog: Catalog) => Promise<T>): Promise<{ catalog: Catalog; result: T }> {
+  async readFields(locate: (catalog: Catalog) => HashField[]): Promise<{ catalog: Catalog; result: (string | null)[] }> {
     const catalog = this.cached;
-    if (catalog === undefined || this.redis.form === "cluster") return this.readWith(read);
-    const [result, revision] = await Promise.all([read(catalog), this.revision()]);
-    return revision === catalog.contents.revision ? { catalog, result } : this.readWith(read);
+    if (catalog && this.redis.form !== "cluster") {
+      const result = await this.redis.readFields([...locate(catalog), [this.key("meta"), "revision"]]);
+      if ((result.pop() ?? "") === catalog.contents.revision) return { catalog, result };
+    }
+    return this.readWith((at) => this.redis.readFields(locate(at)));
   }
 
   /** The published ones among these pastes. */

@@ -5,6 +5,7 @@ import { domainNotIndexed, noAccounts } from "../errors.ts";
 import type { Exposure, Records } from "../search.ts";
 import { Buckets } from "./buckets.ts";
 import type { CatalogStore } from "./catalog-store.ts";
+import { unpackIds } from "./ids.ts";
 
 /** The imported accounts and pastes. */
 export class StoredRecords implements Records {
@@ -15,11 +16,11 @@ export class StoredRecords implements Records {
 
   /** The searches of one event-loop turn share their check of the catalogue. */
   private readonly loadsOf = batched(async (accounts: string[]) => {
-    const { catalog, result } = await this.catalogs.readAtOnce((at) => {
+    const { catalog, result } = await this.catalogs.readFields((at) => {
       const buckets = Buckets.accounts(this.redis, at);
-      return Promise.all(accounts.map((account) => buckets.get(account)));
+      return accounts.map((account) => buckets.locate(account));
     });
-    return result.map((loads) => ({ catalog, loads }));
+    return result.map((packed) => ({ catalog, loads: unpackIds(packed ?? "") }));
   });
 
   async breachesOf(account: string): Promise<Breach[]> {

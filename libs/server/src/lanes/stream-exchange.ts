@@ -2,7 +2,8 @@ import { Http2ServerRequest, Http2ServerResponse, type IncomingHttpHeaders, type
 import type { Socket } from "node:net";
 import { type Chunk, drainOf, Exchange } from "@hexad/transcoder";
 
-const WITH_TRAILERS = { waitForTrailers: true };
+/** Without `endStream`, Node adds it to its copy, which gives each copy a shape of its own and costs a tenth of a call. */
+const RESPONSE_OPTIONS = { waitForTrailers: true, endStream: false, sendDate: false };
 
 /** An exchange on a bare HTTP/2 stream, whose answer ends with trailers. */
 export class StreamExchange extends Exchange {
@@ -16,8 +17,12 @@ export class StreamExchange extends Exchange {
     private readonly rawHeaders: string[],
   ) {
     super(headers[":method"] ?? "", headers[":path"] ?? "/", headers);
-    const close = () => this.close();
-    stream.on("close", close).on("error", close);
+    stream.on("error", () => this.close());
+    stream.on("close", () => {
+      this.close();
+      // A stream lasts until a full collection, and would keep the whole call alive as long.
+      stream.removeAllListeners();
+    });
   }
 
   get socket(): Socket | undefined {
@@ -63,7 +68,7 @@ export class StreamExchange extends Exchange {
 
   protected start(status: number, headers: Record<string, string | number>): void {
     headers[":status"] = status;
-    this.stream.respond(headers, WITH_TRAILERS);
+    this.stream.respond(headers, RESPONSE_OPTIONS);
   }
 
   protected push(chunk: Chunk): Promise<unknown> | undefined {
