@@ -1,4 +1,5 @@
 const MAX_BATCHES_IN_FLIGHT = 2;
+const RESOLVED = Promise.resolve();
 
 interface Batch<Input, Output> {
   inputs: Input[];
@@ -21,7 +22,7 @@ export function batched<Input, Output>(
     const { inputs, outputs, settle } = open;
     open = undefined;
     inFlight++;
-    settle(Promise.resolve(inputs).then(send));
+    settle(RESOLVED.then(() => send(inputs)));
     outputs.then(landed, landed);
   }
 
@@ -35,7 +36,8 @@ export function batched<Input, Output>(
       let settle!: Batch<Input, Output>["settle"];
       const outputs = new Promise<Output[]>((resolve) => (settle = resolve));
       open = { inputs: [], outputs, settle };
-      setImmediate(flush);
+      // After all the promise work of this turn, and without another pass of the event loop.
+      void RESOLVED.then(() => process.nextTick(flush));
     }
     const position = open.inputs.push(input) - 1;
     return open.outputs.then((outputs) => outputs[position] as Output);

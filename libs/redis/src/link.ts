@@ -76,6 +76,8 @@ export function linkToPrimary(address: RedisAddress, name: string, events: LinkE
     reconnectOnError: (error) => error.message.startsWith("READONLY"),
   });
   client.on("error", events.failed).on("ready", events.ready);
+  // The client adds its listener in a way that leaves Node queueing each reply for a later tick. This ends that.
+  client.on("ready", () => client.stream.on("data", () => undefined));
   return { client, connections: () => [client], primaries: () => [client], primaryOf: () => client };
 }
 

@@ -15,6 +15,7 @@ import { Rights } from "./rights.ts";
 import { parseRules } from "./rules.ts";
 
 const TOKENS_REMEMBERED = 20_000;
+const DIGESTS_REMEMBERED = 256;
 const RULE_BYTES_REMEMBERED = 16 << 20;
 
 /** A token as it was at one ACL epoch. */
@@ -51,6 +52,8 @@ export function rightsIn(identity: Identity, datacenter: { name: string }): Righ
 export class Identities {
   /** By digest; the anonymous token's is empty. */
   private readonly known = new LRUCache<string, Identity>({ max: TOKENS_REMEMBERED });
+  /** Of the secrets in use, since hashing one takes a twentieth of a read. */
+  private readonly digests = new LRUCache<string, string>({ max: DIGESTS_REMEMBERED });
   private readonly sharedRights = new LRUCache<string, Rights>({ maxSize: RULE_BYTES_REMEMBERED });
   private readonly admin: Identity;
 
@@ -64,9 +67,13 @@ export class Identities {
 
   async authenticate(headers: IncomingHttpHeaders): Promise<Identity> {
     const secret = secretOf(headers);
-    const digest = secret === ANONYMOUS_SECRET ? "" : digestOf(secret);
+    const remembered = this.digests.get(secret);
+    const digest = remembered ?? (secret === ANONYMOUS_SECRET ? "" : digestOf(secret));
     const known = this.known.get(digest);
-    if (known && !hasExpired(known.token)) return known;
+    if (known && !hasExpired(known.token)) {
+      if (remembered === undefined) this.digests.set(secret, digest);
+      return known;
+    }
     if (digest === "" || !this.isAdminToken(secret)) return this.load(digest);
     this.known.set(digest, this.admin);
     return this.admin;

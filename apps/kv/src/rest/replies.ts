@@ -65,9 +65,8 @@ function readBody(output: ReadResponse, { selection, key }: ReadRequest, request
   if (entry === undefined) return { status: 404, headers: {} };
   if (selection === Selection.PREFIX) return listReply(entries, entryJson);
   if (isOn(request, "raw")) return rawReply(entry);
-  const body = bodies.get(entry) ?? `[${entryJson(entry)}]`;
-  // Only blocked queries come in crowds, and remembering costs about as much as rendering.
-  if (request.parameters.length > 0) bodies.set(entry, body);
+  let body = bodies.get(entry);
+  if (body === undefined) bodies.set(entry, (body = `[${entryJson(entry)}]`));
   return { status: 200, headers: jsonHeaders(), body };
 }
 

@@ -22,7 +22,7 @@ import {
 const readHead = defineScript<PackedHead>(datacenterLua, readHeadLua);
 const readKeys = defineScript<[PackedHead, PackedRows?]>(datacenterLua, readKeysLua);
 const readRange = defineScript<[PackedHead, pieces: Buffer[][], remaining: number]>(datacenterLua, readRangeLua);
-const readTombstones = defineScript<[PackedHead, highest: number, next: string]>(datacenterLua, readTombstonesLua);
+const readTombstones = defineScript<[PackedHead, highest: number, next: Buffer]>(datacenterLua, readTombstonesLua);
 const readScopes = defineScript<[PackedHead, scopes: string[]]>(datacenterLua, readScopesLua);
 const readChanges = defineScript<[PackedHead, PackedRows?, number?]>(datacenterLua, readChangesLua);
 
@@ -82,18 +82,18 @@ export class EntryReader {
 
   async packedEntries(range: Range, start: string, after?: Cursor, maxRows = STEP_ROWS) {
     const args = [start, lowerBound(start, after), maxRows, range.withValues ? STEP_BYTES : 0];
-    const [head, pieces, remaining] = await this.redis.runForBytes(readRange, this.redisKeys, args);
+    const [head, pieces, remaining] = await this.redis.runBatch(readRange, this.redisKeys, args);
     const packed = pieces.map((parts) => Buffer.concat(parts)) as PackedRows;
     return { head: unpackHead(head), packed, remaining };
   }
 
   /** The highest index among the next tombstones whose members start with `start`. */
   async tombstones(start: string, after?: Cursor): Promise<{ head: Head; highest: number; next?: Cursor }> {
-    const [head, highest, member] = await this.redis.run(readTombstones, this.redisKeys, [
+    const [head, highest, member] = await this.redis.runBatch(readTombstones, this.redisKeys, [
       start,
       lowerBound(start, after),
     ]);
-    return { head: unpackHead(head), highest, next: member === "" ? undefined : { member } };
+    return { head: unpackHead(head), highest, next: member.length === 0 ? undefined : { member: member.toString() } };
   }
 
   /** What the range's members start with in each namespace that has any, in order. */
@@ -108,7 +108,7 @@ export class EntryReader {
    */
   async changes(range: Range, afterIndex: number, maxRecords = STEP_ROWS) {
     const args = [afterIndex, scopePrefix(range.scope), range.prefix, maxRecords, range.withValues ? STEP_BYTES : 0];
-    const [head, rows, reached] = await this.redis.runForBytes(readChanges, this.redisKeys, args);
+    const [head, rows, reached] = await this.redis.runBatch(readChanges, this.redisKeys, args);
     if (rows === undefined || reached === undefined) return undefined;
     return { head: unpackHead(head), rows: unpackRows(rows, spansScopes(range)), reached };
   }
