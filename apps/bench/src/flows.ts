@@ -1,6 +1,6 @@
 import { withConnection } from "@hexad/redis";
 import { LocalRedis, startServe } from "@hexad/testing";
-import { compareRates, type Workload } from "./load.ts";
+import { compareCosts, type Workload } from "./load.ts";
 import { type Figure, rounded, step } from "./report.ts";
 
 const FEW = 100;
@@ -36,7 +36,6 @@ export async function benchFlows(): Promise<Figure[]> {
   ];
 }
 
-/** The cost of a request in one store, as a multiple of its cost in the base one. */
 async function cost(
   what: string,
   store: Store,
@@ -44,13 +43,8 @@ async function cost(
   requests: (store: Store) => Pick<Workload, "paths" | "form">,
 ): Promise<Figure> {
   const workload = (of: Store) => ({ ...requests(of), headers: of.headers, connections: 64 });
-  const rates = await compareRates(
-    what,
-    store.url,
-    { name: "base", url: base.url, workload: workload(base) },
-    workload(store),
-  );
-  return { ...rates, value: 1 / rates.value, target: COST_TARGET };
+  const costs = await compareCosts(what, store.url, { url: base.url, workload: workload(base) }, workload(store));
+  return { ...costs, target: COST_TARGET };
 }
 
 /** A server and a Redis with one account, whose flows each have two test users. */

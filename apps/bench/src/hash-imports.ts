@@ -25,38 +25,35 @@ interface Run {
   megabytes: number;
 }
 
-/** Imports `large` hashes and a tenth as many, sorted and not, into the data directory of a running server. */
-export async function benchHashImports(large: number): Promise<Figure[]> {
+/** Imports `large` hashes and a tenth as many into the data directory of a running server. */
+export async function benchHashImports(large: number, order: "sorted" | "unsorted"): Promise<Figure[]> {
   await using redis = await LocalRedis.start();
   await using hexad = await startServe(["passwords"], { HEXAD_REDIS_URL: redis.url });
   await using files = new TempDir();
   const path = files.join("hashes.txt");
   const figures: Figure[] = [];
 
-  for (const order of ["sorted", "unsorted"]) {
-    const runs: Run[] = [];
-    for (const hashes of [large / 10, large]) {
-      step(`generating and importing ${rounded(hashes)} ${order} hashes (in ${files.path})`);
-      await writeHashes(path, hashes, order === "sorted");
-      const run = await importFile(hexad, path, hashes);
-      runs.push(run);
-      figures.push({
-        what: `${rounded(hashes)} ${order} hashes, peak memory`,
-        value: run.megabytes,
-        unit: "MB",
-        target: MEMORY_TARGET,
-        detail: `${rounded(run.seconds)} s, ${rounded(hashes / run.seconds / 1e6)} million/s`,
-      });
-      if (order === "sorted" && hashes === large) figures.push(await besideReadline(hexad, path, hashes, run));
-      if (order === "unsorted" && hashes < large) {
-        const answers = async () => /^[\dA-F]{35}:\d+\r\n/.test((await hexad.request("/range/00000")).text);
-        figures.push(await lookupsDuring("range", importFile(hexad, path, hashes), answers));
-      }
-      rmSync(path);
+  const runs: Run[] = [];
+  for (const hashes of [large / 10, large]) {
+    step(`generating and importing ${rounded(hashes)} ${order} hashes (in ${files.path})`);
+    await writeHashes(path, hashes, order === "sorted");
+    const run = await importFile(hexad, path, hashes);
+    runs.push(run);
+    figures.push({
+      what: `${rounded(hashes)} ${order} hashes, peak memory`,
+      value: run.megabytes,
+      unit: "MB",
+      target: MEMORY_TARGET,
+      detail: `${rounded(run.seconds)} s, ${rounded(hashes / run.seconds / 1e6)} million/s`,
+    });
+    if (order === "sorted" && hashes === large) figures.push(await besideReadline(hexad, path, hashes, run));
+    if (order === "unsorted" && hashes < large) {
+      const answers = async () => /^[\dA-F]{35}:\d+\r\n/.test((await hexad.request("/range/00000")).text);
+      figures.push(await lookupsDuring("range", importFile(hexad, path, hashes), answers));
     }
-    figures.push(linearity(`${order} hash`, runs));
+    rmSync(path);
   }
-  return figures;
+  return [...figures, linearity(`${order} hash`, runs)];
 }
 
 async function importFile(hexad: Hexad, path: string, hashes: number): Promise<Run> {
@@ -79,6 +76,7 @@ async function besideReadline(hexad: Hexad, path: string, hashes: number, before
     what: "import of sorted hashes",
     value: loop.seconds / seconds,
     unit: "× readline",
+    peer: "readline",
     target: { atLeast: 5 },
     detail: `${rounded(seconds)} s; peer ${rounded(loop.seconds)} s`,
   };

@@ -4,6 +4,7 @@ import { eventually, LocalConsul, LocalRedis, startServe } from "@hexad/testing"
 import { call, createToken, fill, keysUnder, KV_HEADERS, type KvServer } from "./kv-server.ts";
 import { Watchers } from "./kv-watchers.ts";
 import { compareRates, runLoad, type Workload } from "./load.ts";
+import { medianOf } from "./median.ts";
 import { peakMegabytes, reportPeakMemory, residentBytes } from "./memory.ts";
 import { type Figure, rounded, step } from "./report.ts";
 
@@ -66,6 +67,7 @@ async function benchBlockedQueries(): Promise<Figure[]> {
       what: "memory per watcher",
       value: ours / theirs,
       unit: "× Consul",
+      peer: "Consul",
       target: { atMost: 0.5 },
       detail: `${rounded(ours / 1024)} KiB; peer ${rounded(theirs / 1024)} KiB`,
     },
@@ -85,11 +87,11 @@ async function benchRates(): Promise<Figure[]> {
 
   for (const server of servers) await fill(server, KEYS);
   const figures = [
-    await compare("GET", 1.5, {}),
-    await compare("GET, 1 connection", 0.8, { connections: 1 }),
-    await compare("PUT 100 B", 2, { putEvery: 1 }),
-    await compare("PUT, 1 connection", 1.1, { putEvery: 1, connections: 1 }),
-    await compare("90% GET, 10% PUT", 1.4, { putEvery: 10 }),
+    await compare("kv GET", 1.5, {}),
+    await compare("kv GET, 1 connection", 0.8, { connections: 1 }),
+    await compare("kv PUT of 100 B", 2, { putEvery: 1 }),
+    await compare("kv PUT, 1 connection", 1.1, { putEvery: 1, connections: 1 }),
+    await compare("kv 90% GET, 10% PUT", 1.4, { putEvery: 10 }),
     await compareWaking(hexad, consul),
   ];
 
@@ -125,13 +127,10 @@ async function compareWaking(hexad: KvServer, consul: KvServer): Promise<Figure>
     what: `time to wake ${rounded(WOKEN)} watchers`,
     value: ours / theirs,
     unit: "× Consul",
+    peer: "Consul",
     target: { atMost: 1 },
     detail,
   };
-}
-
-function medianOf(values: number[]): number {
-  return values.toSorted((a, b) => a - b)[values.length >> 1] ?? NaN;
 }
 
 /** With one connection, the time that a request takes is the inverse of the rate. */

@@ -100,6 +100,17 @@ export function compareRates(
   return compareSides(what, side(hexadUrl, workload), side(peer.url, peer.workload ?? workload), peer.name);
 }
 
+/** The cost of a request to one Hexad, as a multiple of its cost to another with less data. */
+export async function compareCosts(
+  what: string,
+  url: string,
+  base: { url: string; workload: Workload },
+  workload: Workload,
+): Promise<Figure> {
+  const { value, unit, detail } = await compareRates(what, url, { name: "base", ...base }, workload);
+  return { what, value: 1 / value, unit, detail };
+}
+
 /** Hexad's rate as a multiple of a peer's: the medians of interleaved runs, after a warm-up. */
 export async function compareSides(what: string, hexad: Side, peer: Side, peerName: string): Promise<Figure> {
   step(`${what}, beside ${peerName}`);
@@ -121,6 +132,7 @@ export async function compareSides(what: string, hexad: Side, peer: Side, peerNa
     what,
     value: ours.rate / theirs.rate,
     unit: `× ${peerName}`,
+    peer: peerName,
     detail: `${describe(ours)}; peer ${describe(theirs)}`,
   };
 }

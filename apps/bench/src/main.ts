@@ -1,14 +1,18 @@
+import { writeFileSync } from "node:fs";
 import { cpus, totalmem } from "node:os";
+import { parseArgs } from "node:util";
 import { messageOf } from "@hexad/errors";
 import { benchBreach } from "./breach.ts";
+import { chartOf } from "./chart.ts";
 import { benchConsole } from "./console.ts";
 import { benchFlows } from "./flows.ts";
-import { benchImports } from "./imports.ts";
+import { benchImports, benchSortedImport } from "./imports.ts";
 import { benchKv } from "./kv.ts";
 import { benchPagespeed } from "./pagespeed.ts";
 import { benchPasswords } from "./passwords.ts";
-import { misses, printFigures } from "./report.ts";
+import { type Figure, misses, printFigures } from "./report.ts";
 import { benchResilience } from "./resilience.ts";
+import { benchSoak } from "./soak.ts";
 import { benchTpu } from "./tpu.ts";
 import { benchTransport } from "./transport.ts";
 
@@ -16,6 +20,7 @@ const BENCHMARKS = new Map([
   ["transport", benchTransport],
   ["passwords", benchPasswords],
   ["breach", benchBreach],
+  ["sorted-import", benchSortedImport],
   ["imports", benchImports],
   ["flows", benchFlows],
   ["tpu", benchTpu],
@@ -23,25 +28,44 @@ const BENCHMARKS = new Map([
   ["resilience", benchResilience],
   ["pagespeed", benchPagespeed],
   ["console", benchConsole],
+  ["soak", benchSoak],
 ]);
 
-const wanted = process.argv.slice(2);
-if (!wanted.every((name) => BENCHMARKS.has(name))) {
-  console.error(`usage: npm run bench [-- ${[...BENCHMARKS.keys()].join(" | ")}]`);
-  process.exit(2);
-}
+/** It takes as long as all the others, so it runs only if it is named. */
+const BY_NAME_ONLY = "soak";
 
+const { sections, runs, chart } = readArguments();
 console.log(
   `${cpus().length} × ${cpus()[0]?.model ?? "CPU"}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.versions.node}`,
 );
-for (const [name, bench] of BENCHMARKS) {
-  if (wanted.length > 0 && !wanted.includes(name)) continue;
+const measured: Figure[] = [];
+for (let run = 0; run < runs; run++) {
+  for (const [name, bench] of BENCHMARKS) {
+    if (sections.length > 0 ? !sections.includes(name) : name === BY_NAME_ONLY) continue;
+    try {
+      const figures = await bench();
+      printFigures(name, figures);
+      measured.push(...figures);
+    } catch (error) {
+      console.error(`${name}: ${messageOf(error)}`);
+      process.exitCode = 1;
+    }
+  }
+}
+if (chart !== undefined) writeFileSync(chart, chartOf(measured));
+if (measured.some(misses)) process.exitCode = 1;
+
+function readArguments() {
   try {
-    const figures = await bench();
-    printFigures(name, figures);
-    if (figures.some(misses)) process.exitCode = 1;
+    const options = { runs: { type: "string", default: "1" }, chart: { type: "string" } } as const;
+    const { values, positionals } = parseArgs({ options, allowPositionals: true });
+    const unknown = positionals.find((name) => !BENCHMARKS.has(name));
+    if (unknown !== undefined) throw new Error(`there is no section "${unknown}"`);
+    if (!/^[1-9]\d*$/.test(values.runs)) throw new Error("--runs takes a whole number above 0");
+    return { sections: positionals, runs: Number(values.runs), chart: values.chart };
   } catch (error) {
-    console.error(`${name}: ${messageOf(error)}`);
-    process.exitCode = 1;
+    console.error(messageOf(error));
+    console.error(`usage: npm run bench -- [--runs N] [--chart FILE.svg] [${[...BENCHMARKS.keys()].join(" | ")}]…`);
+    process.exit(2);
   }
 }

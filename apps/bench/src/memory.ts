@@ -16,3 +16,15 @@ export function peakMegabytes({ stderr }: Finished): number {
 export async function residentBytes({ process }: Child): Promise<number> {
   return Number(await new Child("ps", ["-o", "rss=", "-p", String(process.pid)]).output()) * 1024;
 }
+
+/** The resident memory of a process and all its descendants. */
+export async function familyMegabytes({ process }: Child): Promise<number> {
+  const table = await new Child("ps", ["-A", "-o", "pid=,ppid=,rss="]).output();
+  const rows = table
+    .trim()
+    .split("\n")
+    .map((line) => line.trim().split(/\s+/).map(Number));
+  const kibibytes = (root: number | undefined): number =>
+    rows.reduce((sum, [pid, parent, own = 0]) => sum + (pid === root ? own : parent === root ? kibibytes(pid) : 0), 0);
+  return (kibibytes(process.pid) * 1024) / 1e6;
+}

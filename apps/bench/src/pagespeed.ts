@@ -1,4 +1,6 @@
-import { Child, type Hexad, LocalRedis, startServe } from "@hexad/testing";
+import { type Hexad, LocalRedis, startServe } from "@hexad/testing";
+import { medianOf } from "./median.ts";
+import { familyMegabytes } from "./memory.ts";
 import { disagreements, onAlternateDevices, onBothDevices } from "./pagespeed/agreement.ts";
 import { debianManuals, serveSite, type Site } from "./pagespeed/site.ts";
 import { type Figure, rounded, step } from "./report.ts";
@@ -32,7 +34,7 @@ async function speed(pages: string[], settings: Settings): Promise<Figure[]> {
       fewestAlike,
       runs.filter(({ score }) => score !== undefined && score === first?.score).length,
     );
-    rulesMs += runs.map(({ ms }) => ms).sort((a, b) => a - b)[REPEATS / 2] ?? NaN;
+    rulesMs += medianOf(runs.map(({ ms }) => ms));
     lighthouseMs += (await run(hexad, "v5", page)).ms;
   }
   const detail = `${rounded(rulesMs / pages.length)} ms against ${rounded(lighthouseMs / pages.length)} ms a page; v4 does less`;
@@ -98,16 +100,4 @@ async function run(hexad: Hexad, version: string, page: string) {
   const ms = performance.now() - startedAt;
   if (answer.status !== 200) throw new Error(answer.text);
   return { ms, score: (answer.json() as { ruleGroups?: { SPEED: { score: number } } }).ruleGroups?.SPEED.score };
-}
-
-/** The resident memory of a process and all its descendants. */
-async function familyMegabytes({ process }: Child): Promise<number> {
-  const table = await new Child("ps", ["-A", "-o", "pid=,ppid=,rss="]).output();
-  const rows = table
-    .trim()
-    .split("\n")
-    .map((line) => line.trim().split(/\s+/).map(Number));
-  const kibibytes = (root: number | undefined): number =>
-    rows.reduce((sum, [pid, parent, own = 0]) => sum + (pid === root ? own : parent === root ? kibibytes(pid) : 0), 0);
-  return (kibibytes(process.pid) * 1024) / 1e6;
 }

@@ -6,6 +6,7 @@ import { messageOf } from "@hexad/errors";
 import { Child, LocalRedis, request, selfSigned, spawnHexad, startServe, TempDir } from "@hexad/testing";
 import { prefixText, rangeMaker } from "./generated-hashes.ts";
 import { compareRates, runLoad, type Workload } from "./load.ts";
+import { medianOf } from "./median.ts";
 import { peakMegabytes, reportPeakMemory } from "./memory.ts";
 import { startNginx } from "./peers.ts";
 import { type Figure, rounded, step } from "./report.ts";
@@ -152,7 +153,7 @@ async function ratesOf(variants: Variant[], seconds: number): Promise<number[]> 
       if (round > 0) rates.push(rate);
     }
   }
-  return runs.map(({ rates }) => rates.sort((a, b) => a - b)[1] ?? 0);
+  return runs.map(({ rates }) => medianOf(rates));
 }
 
 function shareOf(what: string, rate: number, usual: number, usualName: string): Figure {

@@ -5,6 +5,8 @@ export interface Figure {
   what: string;
   value: number;
   unit: string;
+  /** The other program, where the value is a ratio to one. */
+  peer?: string;
   target?: { atMost: number } | { atLeast: number };
   /** How it came about. */
   detail?: string;

@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync } from "node:fs";
 import { eventually, LocalRedis, startServe, TempDir } from "@hexad/testing";
-import { compareRates } from "./load.ts";
+import { compareCosts } from "./load.ts";
+import { medianOf } from "./median.ts";
 import { type Figure, rounded, step } from "./report.ts";
 
 const FEW = 1000;
@@ -20,9 +21,8 @@ export async function benchTpu(): Promise<Figure[]> {
   const growth = `with ${rounded(MANY)} queued`;
   const cost = async (what: string, paths: (queue: Queue) => string[], connections: number): Promise<Figure> => {
     const workload = (queue: Queue) => ({ paths: paths(queue), headers: queue.headers, connections });
-    const base = { name: "base", url: few.url, workload: workload(few) };
-    const rates = await compareRates(`${what} ${growth}`, many.url, base, workload(many));
-    return { ...rates, value: 1 / rates.value, target: GROWTH_TARGET };
+    const base = { url: few.url, workload: workload(few) };
+    return { ...(await compareCosts(`${what} ${growth}`, many.url, base, workload(many))), target: GROWTH_TARGET };
   };
   const figures = [
     await cost("get", ({ ids }) => ids.map((id) => `${PARENT}/queuedResources/${id}`), 64),
@@ -35,7 +35,7 @@ export async function benchTpu(): Promise<Figure[]> {
     delays[0].push(await few.handOver());
     delays[1].push(await many.handOver());
   }
-  const [base = 0, grown = 0] = delays.map((times) => times.sort((a, b) => a - b)[HANDOVERS >> 1]);
+  const [base = 0, grown = 0] = delays.map(medianOf);
   const detail = `${rounded(grown)} ms; base ${rounded(base)} ms`;
   return [
     ...figures,

@@ -108,8 +108,7 @@ export class InFlight {
     }
     const bytesWritten = visit.exchange.socket?.bytesWritten ?? 0;
     const known = this.stalls.get(visit);
-    const stall =
-      known && (hasEnded || known.bytesWritten === bytesWritten) ? known : { since: now, bytesWritten };
+    const stall = known && (hasEnded || known.bytesWritten === bytesWritten) ? known : { since: now, bytesWritten };
     this.stalls.set(visit, stall);
     return stall.since;
   }

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { connect as connectHttp2 } from "node:http2";
+import { connect as connectHttp2, constants } from "node:http2";
 import { get } from "node:https";
 import { connect } from "node:net";
 import { Code } from "@connectrpc/connect";
@@ -54,6 +54,22 @@ describe("shedding", () => {
     expect(await Promise.all(calls)).toEqual([200, 200]);
     await eventually(async () => (await metric(server.opsUrl, "hexad_requests_working")) === 0);
     await server.client().putCrate({});
+  });
+
+  test.each([
+    { ":path": "/v1/crates" },
+    { ":path": `/${DepotService.typeName}/GetCrate`, ":method": "POST", "content-type": "application/grpc" },
+  ])("calls that are cancelled as they arrive keep no place (%#)", async (headers) => {
+    await using server = await depot();
+    const session = connectHttp2(server.httpUrl);
+    await once(session, "remoteSettings");
+    for (let i = 0; i < 20; i++) {
+      const stream = session.request(headers, { endStream: false }).on("error", () => undefined);
+      stream.close(constants.NGHTTP2_INTERNAL_ERROR);
+    }
+    await eventually(() => server.logged().split('"msg":"request"').length > 20);
+    expect(await metric(server.opsUrl, "hexad_requests_working")).toBe(0);
+    session.close();
   });
 
   test("calls that only wait, and clients that stall, give up their place", async () => {

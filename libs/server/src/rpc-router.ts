@@ -70,7 +70,12 @@ export async function serveRpc(route: RpcRoute, visit: Visit<NodeExchange>): Pro
 }
 
 /** For a call that the policies have seen. `body` is given if it has been read already. */
-export async function answerWithConnect({ endpoint, handler }: RpcRoute, visit: Visit, node: Pick<NodeExchange, "request" | "response">, body?: Buffer): Promise<void> {
+export async function answerWithConnect(
+  { endpoint, handler }: RpcRoute,
+  visit: Visit,
+  node: Pick<NodeExchange, "request" | "response">,
+  body?: Buffer,
+): Promise<void> {
   const { exchange, refusal } = visit;
   const values = createContextValues().set(visitKey, visit);
   const request = universalRequestFromNodeRequest(node.request, node.response, undefined, values);

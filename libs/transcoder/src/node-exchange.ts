@@ -67,7 +67,8 @@ export class NodeExchange extends Exchange implements RestExchange {
    */
   end(last?: Chunk): void {
     const { response, socket, onSent } = this;
-    if (onSent && !this.stream) response.on("finish", () => !socket.destroyed && socket.writableLength === 0 && onSent());
+    if (onSent && !this.stream)
+      response.on("finish", () => !socket.destroyed && socket.writableLength === 0 && onSent());
     if (last === undefined) response.end();
     else response.end(last);
   }

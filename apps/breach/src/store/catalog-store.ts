@@ -85,7 +85,9 @@ export class CatalogStore {
    * As `readWith`, for fields of hashes and in one round trip. One server runs a connection's commands in order, so the
    * revision can be asked for right behind them. A cluster's nodes do not.
    */
-  async readFields(locate: (catalog: Catalog) => HashField[]): Promise<{ catalog: Catalog; result: (string | null)[] }> {
+  async readFields(
+    locate: (catalog: Catalog) => HashField[],
+  ): Promise<{ catalog: Catalog; result: (string | null)[] }> {
     const catalog = this.cached;
     if (catalog && this.redis.form !== "cluster") {
       const result = await this.redis.readFields([...locate(catalog), [this.key("meta"), "revision"]]);

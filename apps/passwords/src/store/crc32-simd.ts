@@ -17,7 +17,7 @@ const MESSAGE_AT = REACH;
 const MEMORY_PAGES = 4;
 
 /** zlib is as fast for fewer bytes, and more are rare. */
-const LEAST_BYTES = 4 * REACH;
+const LEAST_BYTES = 2 * REACH;
 const MOST_BYTES = MEMORY_PAGES * PAGE_BYTES - 4 * REACH;
 
 /** run(folded, length, restAt) folds the message's first bytes into the others, and writes those to `restAt`. */

@@ -5,7 +5,8 @@ import { BlockEncoder, MAX_RANGE_ENTRIES, maxBlockBytes } from "./block-encoder.
 import type { Block } from "./block.ts";
 import { encodeFooter, INDEX_ENTRY_BYTES } from "./pack-layout.ts";
 
-const WRITE_BYTES = 1 << 20;
+/** A write can stall for tens of milliseconds behind a sync, and filling the next buffer takes about as long. */
+const WRITE_BYTES = 8 << 20;
 /** The disk catches up this often, beside the work and not all at its end. */
 const SYNC_BYTES = 64 << 20;
 

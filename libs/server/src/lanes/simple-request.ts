@@ -47,7 +47,7 @@ const NO_BODY = Buffer.alloc(0);
 function readFields(lines: string): HeaderFields | undefined {
   if (!HEADER_LINES.test(lines)) return undefined;
   const headers: IncomingHttpHeaders = {};
-  for (let start = 0; start < lines.length; ) {
+  for (let start = 0; start < lines.length;) {
     const colon = lines.indexOf(":", start);
     const end = lines.indexOf("\r", colon);
     const name = lines.slice(start, colon).toLowerCase();
