@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { connect as connectTls } from "node:tls";
 import { Code } from "@connectrpc/connect";
 import { apiError, withHeaders } from "@hexad/errors";
-import { depot, eventually, selfSigned, TempDir } from "@hexad/testing";
+import { depot, eventually, metric, selfSigned, TempDir } from "@hexad/testing";
 import fc from "fast-check";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { SocketExchange } from "./socket-exchange.ts";
@@ -108,6 +108,37 @@ describe.each(["http", "https"])("over %s", (scheme) => {
     await client.closed;
     const bodies = client.received.split(/HTTP\/1\.1 200 [^]*?\r\n\r\n/).slice(1);
     expect(bodies).toEqual(['{"name":"held"}', body, '{"name":"last"}']);
+  });
+
+  test.each(["first", "behind another"])("a body that nobody reads stays with its client, sent %s", async (order) => {
+    const getCrate = (crate, { signal }) => (crate.name === "held" ? once(signal, "abort") : sleep(200, crate));
+    await using port = await onPort(scheme, { handlers: { getCrate }, settings: { HEXAD_DRAIN_TIMEOUT_SECONDS: "1" } });
+    const { socket } = dial(port.url, port.ca);
+    if (order !== "first") await sleep(50, await new Promise((sent) => socket.write(head("GET /v1/crates/a"), sent)));
+    const megabyte = "a".repeat(1 << 20);
+    socket.write(head("GET /v1/crates/held", `content-length: ${100 << 20}\r\n`) + megabyte);
+    const isTaken = () => Promise.race([new Promise((sent) => socket.write(megabyte, () => sent(true))), sleep(700)]);
+    let taken = 1;
+    while (taken < 99 && (await isTaken())) taken++;
+    socket.destroy();
+    expect(taken).toBeLessThan(50);
+  });
+
+  test("a client that ends its side in the middle of an answer, and reads no more, is cut off", async () => {
+    let piecesMade = 0;
+    function* pieces() {
+      while (++piecesMade < 10) yield "x".repeat(16 << 20);
+    }
+    const finish = () => ({ status: 200, headers: {}, pieces: pieces() });
+    const settings = { HEXAD_CLIENT_TIMEOUT_SECONDS: "1" };
+    await using port = await onPort(scheme, { running: { dialect: { finish } }, settings });
+    const { socket } = dial(port.url, port.ca);
+    socket.pause().write(head("GET /v1/crates"));
+    await eventually(() => piecesMade > 0);
+    socket.end();
+    await eventually(() => port.server.logged().includes('"status":"499"'));
+    expect(await metric(port.server.opsUrl, "hexad_requests_working")).toBe(0);
+    socket.destroy();
   });
 
   test("a connection that never speaks is closed, and one that has spoken is kept", async () => {

@@ -106,6 +106,8 @@ class Connection {
     while (socket.readableLength > 0) unread.push(socket.read() as Buffer);
     lane.host.handOver(socket);
     socket.resume().emit("data", Buffer.concat(unread));
+    // If those bytes made the parser pause, the "resume" event comes later, and would have it read on without limit.
+    setImmediate(() => socket.isPaused() && socket.emit("pause"));
   }
 }
 

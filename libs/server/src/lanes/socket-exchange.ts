@@ -31,8 +31,9 @@ export class SocketExchange extends Exchange implements RestExchange {
     this.body = body;
   }
 
+  /** A socket that has been ended no longer says so, and never drains. */
   get needsDrain(): boolean {
-    return this.socket.writableNeedDrain;
+    return this.socket.writableNeedDrain || this.socket.writableEnded;
   }
 
   collect(maxBytes: number): Buffer | undefined {
