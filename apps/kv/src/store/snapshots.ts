@@ -9,6 +9,9 @@ import { emptyIndex, type Head, isLive, type LiveRow, type PackedRows, type Row,
 
 const CACHE_BYTES = 32 << 20;
 
+/** Node cuts small buffers from a shared slab, so the smallest snapshot keeps a whole one alive. */
+const SLAB_BYTES = Buffer.poolSize;
+
 /** A read gives up on writers that stay ahead of it for this many change records. */
 const MAX_RECORDS_BEHIND = 200_000;
 
@@ -44,7 +47,7 @@ export class Snapshots {
   private readonly remembered = new LRUCache<string, Snapshot>({
     maxSize: CACHE_BYTES,
     sizeCalculation: ({ rows, bytes, firstBytes }, id) =>
-      id.length + Math.max(bytes, firstBytes) + (rows.length + 2) * ROW_OVERHEAD_BYTES,
+      SLAB_BYTES + id.length + Math.max(bytes, firstBytes) + (rows.length + 2) * ROW_OVERHEAD_BYTES,
   });
   private readonly reads = new Map<string, { read: () => Promise<Snapshot>; callers: number }>();
 
