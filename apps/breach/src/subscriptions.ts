@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import { create } from "@bufbuild/protobuf";
-import { type ApiKey, bearerToken, type Grantor, KeyStore, LATEST_END, randomHex } from "@hexad/auth";
+import { type ApiKey, bearerToken, type Grantor, KeyStore, LATEST_END } from "@hexad/auth";
 import { type KeyChange, KeyChangeSchema } from "@hexad/contracts/hexad/keys/v1/keys_pb";
 import { invalidArgument, reasonOf } from "@hexad/errors";
 import type { Redis } from "@hexad/redis";
@@ -147,11 +147,6 @@ export class Subscriptions implements Grantor<Grants> {
       includesKAnon: true,
       includesBulkDomainAdd: true,
     };
-  }
-
-  idFor(_: Grants, wanted: string | undefined): string {
-    if (wanted !== undefined) throw invalidArgument("id", "cannot be chosen for this service's keys");
-    return `key_${randomHex(16)}`;
   }
 
   async grant(change: KeyChange, before: Grants | undefined, renewed: boolean): Promise<Grants> {

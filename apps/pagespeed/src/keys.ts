@@ -1,6 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
-import { type ApiKey, bearerToken, type Grantor, KeyStore, randomHex } from "@hexad/auth";
-import { invalidArgument } from "@hexad/errors";
+import { type ApiKey, bearerToken, type Grantor, KeyStore } from "@hexad/auth";
 import type { Redis } from "@hexad/redis";
 import type { Caller } from "@hexad/server";
 import { keyInvalid } from "./errors.ts";
@@ -42,11 +41,6 @@ export class Callers implements Grantor<Grants> {
 
   grant(): Promise<Grants> {
     return Promise.resolve({});
-  }
-
-  idFor(_grants: Grants, wanted: string | undefined): string {
-    if (wanted !== undefined) throw invalidArgument("id", "cannot be chosen for this service's keys");
-    return `key_${randomHex(16)}`;
   }
 
   describe({ rpm }: ApiKey<Grants>) {

@@ -67,11 +67,6 @@ export class Callers implements Grantor<Grants> {
     return Promise.resolve({ projects: [...all].sort(), signingKeys: before?.signingKeys ?? [] });
   }
 
-  idFor(_: Grants, wanted: string | undefined): string {
-    if (wanted !== undefined) throw invalidArgument("id", "cannot be chosen for this service's keys");
-    return `key_${randomHex(16)}`;
-  }
-
   describe({ rpm, grants }: ApiKey<Grants>) {
     return { rpm: rpm ?? this.defaultRpm, projects: grants.projects };
   }

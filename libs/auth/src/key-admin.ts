@@ -11,6 +11,7 @@ import {
 } from "@hexad/contracts/hexad/keys/v1/keys_pb";
 import { invalidArgument } from "@hexad/errors";
 import type { ApiKey, KeyStore, KeyTerms } from "./key-store.ts";
+import { randomHex } from "./secrets.ts";
 
 const DAY_MS = 86_400_000;
 const MAX_LABEL_LENGTH = 200;
@@ -28,8 +29,8 @@ type KeyView = MessageInitShape<typeof KeySchema>;
 export interface Grantor<Grants> {
   /** The fields of a change that are this service's. Those of other services are refused. */
   grantFields: readonly GrantField[];
-  /** The id for a new key, or an error if the one that the operator wants will not do. */
-  idFor(grants: Grants, wanted: string | undefined): string;
+  /** The id for a new key, or an error if the one that the operator wants will not do. The default is random. */
+  idFor?(grants: Grants, wanted: string | undefined): string;
   /** An id as it is stored, where it has several spellings. */
   storedId?(text: string): string;
   /** The grants after a change, or an error if it is bad. `renewed`: the key is new, or its end has moved. */
@@ -75,7 +76,9 @@ export function keyAdminHandlers<Grants>(store: KeyStore<Grants>, grantor: Grant
   return {
     createKey: async ({ id, change }: CreateKeyRequest) => {
       const terms = await apply(change);
-      const { key, secret } = await store.create(grantor.idFor(terms.grants, id || undefined), terms);
+      const chosen = grantor.idFor?.(terms.grants, id || undefined);
+      if (chosen === undefined && id !== "") throw invalidArgument("id", "cannot be chosen for this service's keys");
+      const { key, secret } = await store.create(chosen ?? `key_${randomHex(16)}`, terms);
       return { key: view(key), secret };
     },
     listKeys: async () => ({ keys: (await store.list()).map(view) }),
