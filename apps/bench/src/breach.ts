@@ -1,11 +1,11 @@
 import { Readable } from "node:stream";
 import { AdminService } from "@hexad/contracts/hexad/breach/v1/admin_pb";
-import { withConnection } from "@hexad/redis";
 import { type Hexad, LocalRedis, startServe } from "@hexad/testing";
 import { timed } from "./import-figures.ts";
 import { compareCosts, compareRates } from "./load.ts";
 import { startBareNode } from "./peers.ts";
 import { seededBytes } from "./random.ts";
+import { usedDisk, usedMemory } from "./redis-size.ts";
 import { type Figure, rounded, step } from "./report.ts";
 
 const PAIRS = 1_500_000;
@@ -24,6 +24,7 @@ export async function benchBreach(): Promise<Figure[]> {
   const { url, workload, seconds } = large;
   return [
     { what: "Redis memory per pair", value: large.redisBytes / PAIRS, unit: "bytes", target: { atMost: 25 } },
+    { what: "Redis disk per pair", value: large.diskBytes / PAIRS, unit: "bytes" },
     {
       what: "import rate",
       value: PAIRS / seconds,
@@ -58,6 +59,7 @@ async function startStore(accounts: string[], pairs: number) {
     workload: { paths, headers, connections: 64 },
     seconds,
     redisBytes,
+    diskBytes: await usedDisk(redis.url),
     async [Symbol.asyncDispose]() {
       await hexad[Symbol.asyncDispose]();
       await redis[Symbol.asyncDispose]();
@@ -85,11 +87,4 @@ async function importPairs(hexad: Hexad, accounts: string[], pairs: number): Pro
     await admin.importAccounts(Readable.from([{ breachName, accounts: run, commit: true }]));
   }
   if ((await admin.getStatus({})).accountBreachPairs !== BigInt(pairs)) throw new Error("the import lost pairs");
-}
-
-/** All that Redis has allocated, less its buffer for the append-only file, which holds writes and not data. */
-async function usedMemory(url: string): Promise<number> {
-  const info = await withConnection(url, (client) => client.info("memory"));
-  const field = (name: string) => Number(new RegExp(`^${name}:(\\d+)`, "m").exec(info)?.[1]);
-  return field("used_memory") - field("mem_aof_buffer");
 }

@@ -1,11 +1,11 @@
-import { withConnection } from "@hexad/redis";
 import type { Environment } from "@hexad/server";
-import { eventually, LocalConsul, LocalRedis, startServe } from "@hexad/testing";
+import { LocalConsul, LocalRedis, startServe } from "@hexad/testing";
 import { call, createToken, fill, keysUnder, KV_HEADERS, type KvServer } from "./kv-server.ts";
 import { Watchers } from "./kv-watchers.ts";
 import { compareRates, runLoad, type Workload } from "./load.ts";
 import { medianOf } from "./median.ts";
 import { peakMegabytes, reportPeakMemory, residentBytes } from "./memory.ts";
+import { untilRewritten, usedDisk, usedMemory } from "./redis-size.ts";
 import { type Figure, rounded, step } from "./report.ts";
 
 const KEYS = keysUnder("keys", 1000);
@@ -105,7 +105,7 @@ async function benchRates(): Promise<Figure[]> {
     const entries = (await call(server, "GET", paths[0] ?? "")).json() as unknown[];
     if (entries.length !== 1000) throw new Error(`${server.name} lists ${entries.length} keys`);
   }
-  await untilRewritten(hexad.redis);
+  await untilRewritten(hexad.redis.url);
   return [
     ...figures,
     await compare("recurse 1,000 unchanged keys", 5, { paths: paths.slice(0, 1), connections: 8 }),
@@ -142,11 +142,13 @@ async function benchGrowth(): Promise<Figure[]> {
   const keys = keysUnder("keys", MANY_KEYS);
   await fill(small, KEYS, 1000);
   await fill(large, keys, 1000);
-  await untilRewritten(large.redis);
+  const figures: Figure[] = [
+    { what: "Redis memory per key of 100 B", value: (await usedMemory(large.redis.url)) / MANY_KEYS, unit: "bytes" },
+    { what: "Redis disk per key of 100 B", value: (await usedDisk(large.redis.url)) / MANY_KEYS, unit: "bytes" },
+  ];
 
   // Spread over the whole store, and more than a run gets through.
   const spread = Array.from({ length: 100_000 }, (_, n) => keys[(n * 7919) % MANY_KEYS] ?? "");
-  const figures: Figure[] = [];
   for (const [what, putEvery] of [
     ["read", 0],
     ["write", 1],
@@ -168,10 +170,4 @@ async function benchGrowth(): Promise<Figure[]> {
     figures.push({ what: title, value: many / few, unit: `× ${small.name}`, target: { atMost: 1.5 }, detail });
   }
   return figures;
-}
-
-/** A bulk load makes Redis rewrite its log in the background, on a core that the measurement needs. */
-async function untilRewritten({ url }: LocalRedis): Promise<void> {
-  const persistence = () => withConnection(url, (client) => client.info("persistence"));
-  await eventually(async () => !/aof_rewrite_(in_progress|scheduled):1/.test(await persistence()), 120_000);
 }

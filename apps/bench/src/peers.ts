@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { freePort, provideProgram } from "@hexad/programs";
-import { type Certificate, Child, repositoryRoot, request, type TempDir } from "@hexad/testing";
+import { type Certificate, Child, NGINX, repositoryRoot, request, type TempDir } from "@hexad/testing";
 import { step } from "./report.ts";
 
 export interface Peer extends AsyncDisposable {
@@ -16,10 +16,7 @@ async function whenAnswering(name: string, child: Child, port: number): Promise<
 
 /** One nginx process that serves the files under www/, and compresses them for clients that ask. */
 export async function startNginx(files: TempDir): Promise<Peer> {
-  const nginx = await provideProgram(
-    { names: ["nginx"], version: { args: ["-v"], accept: /nginx\// }, debian: ["nginx"], advice: "Install nginx." },
-    step,
-  );
+  const nginx = await provideProgram(NGINX, step);
   const port = await freePort();
   const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(
     (kind) => `${kind}_temp_path ${files.join(kind)};`,

@@ -7,7 +7,7 @@ import {
   Tpu,
 } from "@hexad/contracts/google/cloud/tpu/v2/tpu_pb";
 import { LocalRedis, request, rpcClient, selfSigned, startServe, TempDir } from "@hexad/testing";
-import { runGrpcLoad } from "./h2load.ts";
+import { type GrpcCall, runGrpcLoad } from "./h2load.ts";
 import { compareRates, compareSides } from "./load.ts";
 import { startBareGrpc, startBareNode } from "./peers.ts";
 import type { Figure } from "./report.ts";
@@ -43,7 +43,12 @@ export async function benchTransport(): Promise<Figure[]> {
   const asked = toBinary(GetAcceleratorTypeRequestSchema, create(GetAcceleratorTypeRequestSchema, { name: NAME }));
   const answered = toBinary(AcceleratorTypeSchema, await ask(httpUrl));
   const call = { path: RPC_PATH, headers, request: encodeEnvelope(0, asked), answerBytes: 5 + answered.length };
-  const grpcSide = (url: string) => ({ url, run: (seconds: number) => runGrpcLoad(url, call, seconds) });
+  const grpcSide = (url: string, sent: GrpcCall = call) => ({
+    url,
+    run: (seconds: number) => runGrpcLoad(url, sent, seconds),
+  });
+  // The lane leaves a call with this header to Connect, for which it changes nothing.
+  const byConnect = grpcSide(httpUrl, { ...call, headers: { ...headers, "grpc-encoding": "gzip" } });
 
   return [
     { ...(await compareRates("REST, 220 B of JSON", httpUrl, bare, rest)), target: { atLeast: 0.7 } },
@@ -53,5 +58,6 @@ export async function benchTransport(): Promise<Figure[]> {
       ...(await compareSides("unary gRPC", grpcSide(httpUrl), grpcSide(grpcJs.url), grpcJs.name)),
       target: { atLeast: 1 },
     },
+    await compareSides("the same through connect-node", byConnect, grpcSide(grpcJs.url), grpcJs.name),
   ];
 }

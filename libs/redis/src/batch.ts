@@ -8,8 +8,8 @@ interface Batch<Input, Output> {
 }
 
 /**
- * Turns the calls of one event-loop turn into one `send`, which answers them in order. A batch starts only after all
- * its calls were made, so no caller gets an answer from before it asked.
+ * Turns the calls that are made together, or while Redis is busy with earlier ones, into one `send`, which answers them
+ * in order. A batch starts only after all its calls were made, so no caller gets an answer from before it asked.
  */
 export function batched<Input, Output>(
   send: (inputs: Input[]) => Promise<Output[]>,
@@ -36,7 +36,7 @@ export function batched<Input, Output>(
       let settle!: Batch<Input, Output>["settle"];
       const outputs = new Promise<Output[]>((resolve) => (settle = resolve));
       open = { inputs: [], outputs, settle };
-      // After all the promise work of this turn, and without another pass of the event loop.
+      // A tick that a microtask asks for comes when no microtask is left, and without a pass of the event loop.
       void RESOLVED.then(() => process.nextTick(flush));
     }
     const position = open.inputs.push(input) - 1;

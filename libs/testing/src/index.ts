@@ -9,6 +9,7 @@ export { type Answer, rawExchange, request, type RequestOptions } from "./http.t
 export { LocalRedis } from "./local-redis.ts";
 export { metric } from "./metrics.ts";
 export { missing, needProgram, repositoryRoot, sharedData } from "./needs.ts";
+export { NGINX } from "./nginx.ts";
 export { connectTestRedis, testRedisEnv } from "./redis.ts";
 export { RedisGroup } from "./redis-groups.ts";
 export { addRedisUser, ANY_TEST_PREFIX } from "./redis-users.ts";

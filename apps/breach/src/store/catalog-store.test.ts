@@ -2,6 +2,7 @@ import { create } from "@bufbuild/protobuf";
 import { BreachSchema } from "@hexad/contracts/hexad/breach/v1/resources_pb";
 import { acquireLease } from "@hexad/lock";
 import { connectTestRedis } from "@hexad/testing";
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { CatalogStore, IMPORT_LOCK } from "./catalog-store.ts";
 
@@ -57,5 +58,26 @@ test("a read that overlaps a publication is made again", async () => {
     return breaches.length;
   });
   expect(result).toBe(1);
+  await lease.release();
+});
+
+test("fields read in one round trip are those of a plain read, whatever another replica has published", async () => {
+  using redis = await connectTestRedis();
+  const [store, other] = [new CatalogStore(redis), new CatalogStore(redis)];
+  const lease = await acquireLease(redis, LOCK);
+  // As with a table that has grown, where a field is depends on the catalogue.
+  const keyAt = ({ breaches }, field) => redis.key(`table:${breaches.length}:${field}`);
+  const fields = fc.array(fc.constantFrom("a", "é", "absent"), { maxLength: 4 });
+
+  for (const [i, [publishes, asked]] of fc.sample(fc.tuple(fc.boolean(), fields), 60).entries()) {
+    if (publishes) await other.publish(lease, listing(`B${i}`));
+    const latest = await other.current();
+    for (const field of ["a", "é"]) await redis.call((client) => client.hset(keyAt(latest, field), field, `ü${i}`));
+    const plain = await other.readWith((at) =>
+      Promise.all(asked.map((field) => redis.call((client) => client.hget(keyAt(at, field), field)))),
+    );
+    const { catalog, result } = await store.readFields((at) => asked.map((field) => [keyAt(at, field), field]));
+    expect([catalog.contents.revision, result]).toEqual([plain.catalog.contents.revision, plain.result]);
+  }
   await lease.release();
 });

@@ -1,13 +1,5 @@
 import { freePort, provideProgram } from "@hexad/programs";
-import { Child, needProgram, request, selfSigned } from "@hexad/testing";
-
-const nginxProgram = () =>
-  provideProgram({
-    names: ["nginx"],
-    version: { args: ["-v"], accept: /nginx\// },
-    debian: ["nginx"],
-    advice: "Install nginx.",
-  });
+import { Child, needProgram, NGINX, request, selfSigned } from "@hexad/testing";
 
 /** A real nginx that serves a release's Ingresses as their controller would: TLS, prefixes and annotations. */
 export class LocalIngress {
@@ -15,7 +7,7 @@ export class LocalIngress {
 
   async start() {
     const { files } = this.release;
-    const nginx = await needProgram(nginxProgram());
+    const nginx = await needProgram(provideProgram(NGINX));
     this.certificate = await selfSigned(files, "ingress");
     [this.httpPort, this.httpsPort] = [await freePort(), await freePort()];
     this.url = `https://127.0.0.1:${this.httpsPort}`;
