@@ -88,11 +88,13 @@ export class PodControl implements Control {
   async end(launch: string): Promise<boolean> {
     const { cluster, namespace } = this.place;
     this.refused.delete(launch);
-    const { name, uid, deletionTimestamp } = (await this.read(launch))?.metadata ?? {};
+    const pod = await this.read(launch);
+    const { name, uid, resourceVersion, deletionTimestamp } = pod?.metadata ?? {};
     if (name === undefined) return true;
     if (deletionTimestamp) return false;
-    // By now the name could be a later launch's.
-    const body = { preconditions: { uid } };
+    // By now the name could be a later launch's. And a pod without a machine is removed without waiting for its worker,
+    // even if it gets one during the call.
+    const body = { preconditions: pod?.spec?.nodeName ? { uid } : { uid, resourceVersion } };
     await cluster.ask(cluster.api.deleteNamespacedPod({ namespace, name, body }), NOT_FOUND, CONFLICT);
     return false;
   }
