@@ -60,7 +60,8 @@ export class Catalog {
 
   /** By title. Loads that were never published, or have been replaced, count for nothing. */
   breachesOf(loads: number[]): Breach[] {
-    const found = loads.flatMap((load) => this.byLoad.get(load) ?? []).sort((a, b) => a.rank - b.rank);
+    const found = loads.map((load) => this.byLoad.get(load)).filter((listed) => listed !== undefined);
+    found.sort((a, b) => a.rank - b.rank);
     return found.map(({ breach }) => breach).filter((breach, i, all) => breach !== all[i - 1]);
   }
 

@@ -9,7 +9,7 @@ import swapKeyLua from "./swap-key.lua";
 const FORMAT = 1;
 const SECRET_DIGITS = 32;
 
-const findKeys = defineScript<(string | null)[]>(findKeysLua);
+const findKeys = defineScript<(Buffer | null)[]>(findKeysLua);
 const readKeys = defineScript<string[]>(readKeysLua);
 const swapKey = defineScript<0 | 1>(swapKeyLua);
 
@@ -47,9 +47,9 @@ export class KeyStore<Grants> {
   readonly authenticate = batched(async (secrets: string[]) => {
     const distinct = [...new Set(secrets)];
     const digests = distinct.map(digestOf);
-    const stored = await this.redis.run(findKeys, this.redisKeys, [FORMAT, ...digests]);
+    const stored = await this.redis.runBatch(findKeys, this.redisKeys, [FORMAT, ...digests]);
     const keys = new Map(
-      distinct.map((secret, i) => [secret, stored[i] ? this.opened(stored[i], digests[i]) : undefined]),
+      distinct.map((secret, i) => [secret, stored[i] ? this.opened(stored[i].toString(), digests[i]) : undefined]),
     );
     return secrets.map((secret) => keys.get(secret));
   });

@@ -27,7 +27,7 @@ export function createRateLimiter(redis: Redis): RateLimiter {
       if (group) group.positions.push(position);
       else groups.set(meter, { rpm, positions: [position] });
     });
-    const replies = await redis.run(
+    const replies = await redis.runBatch(
       gcra,
       [...groups.keys()].map((meter) => redis.key(`{rate}:${meter}`)),
       [...groups.values()].flatMap(({ rpm, positions }) => [...pace(rpm), positions.length]),
