@@ -27,7 +27,9 @@ export async function benchSoak(): Promise<Figure[]> {
         await sleep(60_000 / SAMPLES_PER_MINUTE, undefined, { signal: end.signal });
         samples.push(await familyMegabytes(hexad.child));
       }
-      step(`minute ${minutes.push(medianOf(samples))}: ${rounded(medianOf(samples))} MB`);
+      const megabytes = medianOf(samples);
+      minutes.push(megabytes);
+      step(`minute ${minutes.length}: ${rounded(megabytes)} MB`);
     }
   })();
   try {

@@ -52,11 +52,13 @@ export interface Changes {
 /** The published state: everything under the {catalog} hash tag. A replica keeps a copy, and checks it on every read. */
 export class CatalogStore {
   private readonly keys: string[];
+  private readonly revisionField: HashField;
   private cached?: Catalog;
 
   constructor(private readonly redis: Redis) {
     const names = ["meta", "breaches", "domains", "pastes", "paste-ids", "opt-outs", "pending", "dead"];
     this.keys = [...names.map((name) => this.key(name)), lockKey(redis, IMPORT_LOCK)];
+    this.revisionField = [this.key("meta"), "revision"];
   }
 
   /** The catalogue as it is at some moment after the call. */
@@ -90,7 +92,7 @@ export class CatalogStore {
   ): Promise<{ catalog: Catalog; result: (string | null)[] }> {
     const catalog = this.cached;
     if (catalog && this.redis.form !== "cluster") {
-      const result = await this.redis.readFields([...locate(catalog), [this.key("meta"), "revision"]]);
+      const result = await this.redis.readFields([...locate(catalog), this.revisionField]);
       if ((result.pop() ?? "") === catalog.contents.revision) return { catalog, result };
     }
     return this.readWith((at) => this.redis.readFields(locate(at)));
@@ -187,7 +189,7 @@ export class CatalogStore {
   }
 
   private async revision(): Promise<string> {
-    return (await this.redis.call((client) => client.hget(this.key("meta"), "revision"))) ?? "";
+    return (await this.redis.call((client) => client.hget(...this.revisionField))) ?? "";
   }
 
   private async fenced<Reply>(lease: Lease, write: Script<Reply | null>, ...args: (string | number)[]): Promise<Reply> {
