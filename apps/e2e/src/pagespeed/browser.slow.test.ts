@@ -197,6 +197,24 @@ describe("v5", () => {
     expect(await browsersOf(here)).toEqual([]);
   });
 
+  test("a dialog that opens as Lighthouse leaves the page fails no run", async () => {
+    const { site, run } = await world();
+    // Lighthouse's last step is to go back to the page, to see whether the browser has kept it.
+    site.routes["/nags"] = page(`<p>Text<script>
+      const nag = () => {
+        for (const until = Date.now() + 2000; Date.now() < until; );
+        alert("Welcome back");
+      };
+      onpageshow = () => {
+        if (sessionStorage.seen) setTimeout(nag, 30);
+        sessionStorage.seen = true;
+      };
+    </script>`);
+    const { lighthouseResult, error } = (await run("/nags", {}, "v5")).json();
+    expect(error).toBeUndefined();
+    expect(lighthouseResult.categories.performance.score).toBeGreaterThan(0);
+  });
+
   test("@lhci/utils audits a site that has a private CA", async () => {
     await using issuer = await startDev({ HEXAD_PAGESPEED_PUBLIC: "false" });
     const [cert, key] = ["cert.pem", "key.pem"].map((name) => readFileSync(issuer.files.join("data", "tls", name)));

@@ -12,6 +12,9 @@ import { Fetcher } from "../load/fetcher.ts";
 import type { LighthouseJob, LighthouseResult } from "../work/jobs.ts";
 import { GuardedBrowser, unlessGone } from "./guarded-browser.ts";
 
+/** Lighthouse's own, so that a page sees no difference whichever of us answers first. */
+const PROMPT_ANSWER = "Lighthouse prompt response";
+
 /** Here Chromium uses the network itself, through the guard's proxy, since Lighthouse measures the connections. */
 export async function runLighthouse(job: LighthouseJob): Promise<LighthouseResult> {
   const trustedKeys = await tryPage(job);
@@ -24,6 +27,8 @@ export async function runLighthouse(job: LighthouseJob): Promise<LighthouseResul
   ]);
   using dialler = new Dialler(job.network.policy);
   const { page } = await guarded.openTab(job.url, dialler);
+  // Lighthouse accepts dialogs too, but stops before its last commands, which an open one would hold up for good.
+  page.on("dialog", (dialog) => unlessGone(dialog.accept(PROMPT_ANSWER)));
   await addCredentials(guarded.browser, job.network.credentials);
 
   const settings: Flags = {
