@@ -2,6 +2,12 @@ import { HASH_KINDS, type HashKind, PREFIX_DIGITS } from "../hash-kinds.ts";
 
 export const MAX_LINE_BYTES = 4096;
 
+const SHORTEST_LINE_BYTES = 28;
+
+export function mostHashesIn(bytes: number): number {
+  return Math.ceil(bytes / SHORTEST_LINE_BYTES) + 1;
+}
+
 /** The largest number of digits that a double always holds exactly. */
 const MAX_COUNT = 999_999_999_999_999;
 

@@ -1,25 +1,10 @@
 import { type LineBlock, Rejections } from "@hexad/input";
-import { type HashBatch, viewOf } from "../hash-batch.ts";
+import type { HashBatch } from "../hash-batch.ts";
 import { type HashKind, PREFIX_DIGITS, prefixText, SHA1 } from "../hash-kinds.ts";
-import { type LineForm, parseLine } from "./hash-line.ts";
+import { type LineForm, mostHashesIn, parseLine } from "./hash-line.ts";
+import { type Run, UsualLines } from "./usual-lines-simd.ts";
 
 const LF = 0x0a;
-const CR = 0x0d;
-const SPACE = 0x20;
-const ZERO = 0x30;
-const COLON = 0x3a;
-
-const SHORTEST_LINE = 28;
-
-const HEX_DIGIT = new Int8Array(256).map((_, byte) => {
-  const value = parseInt(String.fromCharCode(byte), 16);
-  return Number.isNaN(value) ? -1 : value;
-});
-
-/** The byte that two characters spell in hex, or a negative number. The first character is the index's low byte. */
-const HEX_PAIR = new Int16Array(1 << 16).map(
-  (_, pair) => ((HEX_DIGIT[pair & 255] ?? -1) << 4) | (HEX_DIGIT[pair >> 8] ?? -1),
-);
 
 /** A file to parse. One that is named after a prefix may hold suffixes alone. */
 export interface HashFile {
@@ -65,9 +50,10 @@ export class HashParser {
   parse(block: LineBlock): HashBatch | undefined {
     this.makeRoom(block.length);
     this.size = 0;
-    const [text, out] = [viewOf(block), viewOf(this.hashes)];
+    let usual: UsualLines | undefined;
     for (let at = 0; at < block.length;) {
-      if (this.form) at = this.parseUsual(text, at, out, this.form);
+      if (this.form) usual ??= UsualLines.of(this.form)?.load(block, this.file.prefix ?? 0);
+      if (usual) at = this.take(usual.readFrom(at));
       if (at === block.length) break;
       const end = block.indexOf(LF, at);
       this.parseOther(block.toString("utf8", at, end));
@@ -77,61 +63,14 @@ export class HashParser {
     return kind && size > 0 ? { kind, size, hashes, counts } : undefined;
   }
 
-  /** Goes on until the end or a line of another shape, and returns where that is. */
-  private parseUsual(text: DataView, start: number, out: DataView, { kind, omitted, counted }: LineForm): number {
-    const { counts } = this;
-    // A bundler turns constants into variables, which are slow to read in a loop.
-    const pairs = HEX_PAIR;
-    const { bytes } = kind;
-    const digits = 2 * bytes - omitted;
-    const lastStart = text.byteLength - digits;
-    const prefix = this.file.prefix ?? 0;
-    let size = this.size;
-    let line = start;
-    while (line < lastStart) {
-      let at = line;
-      let to = size * bytes;
-      let check = 0;
-      if (omitted > 0) {
-        const digit = HEX_DIGIT[text.getUint8(at)] ?? -1;
-        const byte = pairs[text.getUint16(at + 1, true)] ?? -1;
-        out.setInt32(to, (prefix << 12) | (digit << 8) | byte);
-        check = digit | byte;
-        at += 3;
-        to += 4;
-      }
-      for (const end = line + digits; at < end; at += 8, to += 4) {
-        const front = text.getInt32(at, true);
-        const back = text.getInt32(at + 4, true);
-        const a = pairs[front & 0xffff] ?? -1;
-        const b = pairs[front >>> 16] ?? -1;
-        const c = pairs[back & 0xffff] ?? -1;
-        const d = pairs[back >>> 16] ?? -1;
-        check |= a | b | c | d;
-        out.setInt32(to, a | (b << 8) | (c << 16) | (d << 24), true);
-      }
-      if (check < 0) break;
-
-      let count = 1;
-      let next = text.getUint8(at);
-      if (counted) {
-        if (next !== COLON) break;
-        // Nine digits stay within 32 bits.
-        const limit = at + 9;
-        count = 0;
-        for (next = text.getUint8(++at); next >= ZERO && next <= ZERO + 9 && at <= limit; next = text.getUint8(++at)) {
-          count = (10 * count + next - ZERO) | 0;
-        }
-      }
-      while (next === CR || next === SPACE) next = text.getUint8(++at);
-      if (next !== LF || count === 0) break;
-      counts[size++] = count;
-      line = at + 1;
-    }
-    this.linesRead += size - this.size;
-    this.tally.accepted += size - this.size;
-    this.size = size;
-    return line;
+  /** Returns where the run ends. */
+  private take({ kind, size, hashes, counts, end }: Run): number {
+    this.hashes.set(hashes, this.size * kind.bytes);
+    this.counts.set(counts, this.size);
+    this.size += size;
+    this.linesRead += size;
+    this.tally.accepted += size;
+    return end;
   }
 
   private parseOther(line: string): void {
@@ -158,7 +97,7 @@ export class HashParser {
   }
 
   private makeRoom(blockBytes: number): void {
-    const entries = Math.ceil(blockBytes / SHORTEST_LINE) + 1;
+    const entries = mostHashesIn(blockBytes);
     if (entries <= this.counts.length) return;
     this.hashes = Buffer.allocUnsafe(2 * entries * SHA1.bytes);
     this.counts = new Float64Array(2 * entries);

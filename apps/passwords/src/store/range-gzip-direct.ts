@@ -2,8 +2,8 @@
 import { constants, gzipSync } from "node:zlib";
 import { codeOf, END_OF_BLOCK, gzipText, packBits, PREAMBLE, TRAILER_BYTES } from "./range-gzip.ts";
 import { type RangeRecords, renderRange } from "./range-text.ts";
-import { advance, programsByStride, readVarint, RECORDS_AT } from "./record-program.ts";
-import { type Code, doWhile, FunctionBuilder, i32, i64, ifElse, type Program } from "./wasm-assembler.ts";
+import { programsByStride, readVarint, RECORDS_AT } from "./record-program.ts";
+import { advance, type Code, doWhile, FunctionBuilder, i32, i64, ifElse, type Program } from "./wasm-assembler.ts";
 
 // An entry of these tables stands for some text: 4 bytes of its codes, and then how many bits those are.
 const ENTRY_SHIFT = 3;

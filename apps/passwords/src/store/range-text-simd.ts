@@ -1,7 +1,9 @@
 // The text of range-text.ts, made 32 digits at a time by WebAssembly's vector instructions.
 import { renderRange, type TextSource } from "./range-text.ts";
-import { advance, programsByStride, readVarint, RECORDS_AT } from "./record-program.ts";
+import { programsByStride, readVarint, RECORDS_AT } from "./record-program.ts";
 import {
+  advance,
+  ascii,
   type Code,
   doWhile,
   FunctionBuilder,
@@ -24,7 +26,6 @@ const HEX_OF_BYTE_AT = ENDINGS_AT + 16 * 8;
 
 const VECTOR_BYTES = 16;
 
-const ascii = (character: string) => i32.const(character.charCodeAt(0));
 const ONE = i32.const(1);
 const TEN = i64.const(10);
 

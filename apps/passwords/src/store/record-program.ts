@@ -1,12 +1,13 @@
 // What the WebAssembly programs that turn records into an answer have in common.
 import type { TextSource } from "./range-text.ts";
 import {
+  advance,
   type Code,
   doWhile,
   type FunctionBuilder,
   i32,
   i64,
-  PAGE_BYTES,
+  memoryOf,
   type Program,
   type Variable,
 } from "./wasm-assembler.ts";
@@ -16,8 +17,6 @@ export const RECORDS_AT = 4096;
 
 /** For a header and a trailer, and because stores are wider than what they have to write. */
 const SLACK_BYTES = 128;
-
-export const advance = (pointer: Variable, by: Code) => pointer.set(i32.add(pointer.get, by));
 
 export function readVarint(builder: FunctionBuilder, from: Variable, into: Variable): Code {
   const [byte, shift] = [builder.local("i32"), builder.local("i64")];
@@ -47,11 +46,8 @@ export class RecordProgram {
   /** Copies a range in, and returns where there is room for its text. */
   load({ body, textLength }: TextSource): number {
     const start = RECORDS_AT + body.length;
-    const missing = start + textLength + SLACK_BYTES - this.memory.length;
-    if (missing > 0) {
-      this.program.memory.grow(Math.ceil(missing / PAGE_BYTES));
-      this.memory = Buffer.from(this.program.memory.buffer);
-    }
+    const end = start + textLength + SLACK_BYTES;
+    if (end > this.memory.length) this.memory = memoryOf(this.program, end);
     this.memory.set(body, RECORDS_AT);
     return start;
   }

@@ -54,10 +54,15 @@ export const i32 = {
   load8_u: load(0x2d),
   store: store(0x36),
   store8: store(0x3a),
+  eqz: unary(0x45),
+  eq: binary(0x46),
+  ne: binary(0x47),
   lt_u: binary(0x49),
   add: binary(0x6a),
   sub: binary(0x6b),
+  mul: binary(0x6c),
   and: binary(0x71),
+  or: binary(0x72),
   shl: binary(0x74),
   shr_u: binary(0x76),
   wrap_i64: unary(0xa7),
@@ -82,10 +87,13 @@ export const i64 = {
   extend_i32_u: unary(0xad),
 };
 
+export const f64 = { store: store(0x39), convert_i32_s: unary(0xb7) };
+
 export const v128 = {
   load: load(simd(0x00)),
   store: store(simd(0x0b)),
   and: binary(simd(0x4e)),
+  or: binary(simd(0x50)),
   xor: binary(simd(0x51)),
 };
 
@@ -93,9 +101,14 @@ export const i8x16 = {
   /** Lanes 0 to 15 are the left operand's, and 16 to 31 the right one's. */
   shuffle: (left: Code, right: Code, lanes: number[]): Code => [left, right, simd(0x0d), lanes],
   swizzle: binary(simd(0x0e)),
+  splat: unary(simd(0x0f)),
+  eq: binary(simd(0x23)),
+  gt_s: binary(simd(0x27)),
+  all_true: unary(simd(0x63)),
+  add: binary(simd(0x6e)),
 };
 
-export const i16x8 = { shr_u: binary(simd(0x8d)) };
+export const i16x8 = { shl: binary(simd(0x8b)), shr_u: binary(simd(0x8d)) };
 
 export function ifElse(condition: Code, then: Code, otherwise: Code): Code {
   return [condition, 0x04, NO_RESULT, then, 0x05, otherwise, END];
@@ -106,9 +119,29 @@ export function doWhile(body: Code, condition: Code): Code {
   return [0x03, NO_RESULT, body, condition, 0x0d, 0, END];
 }
 
+/** A `loop` around an `if` that ends in a `br` to the loop's start. */
+export function whileDo(condition: Code, body: Code): Code {
+  return [0x03, NO_RESULT, condition, 0x04, NO_RESULT, body, 0x0c, 1, END, END];
+}
+
+export function returnIf(condition: Code, result: Code): Code {
+  return [condition, 0x04, NO_RESULT, result, 0x0f, END];
+}
+
 export interface Variable {
   get: Code;
   set(value: Code): Code;
+}
+
+export const advance = (pointer: Variable, by: Code) => pointer.set(i32.add(pointer.get, by));
+
+export const ascii = (character: string) => i32.const(character.charCodeAt(0));
+
+/** Grows the memory to at least this size, which leaves older views of it empty. */
+export function memoryOf({ memory }: Program, bytes: number): Buffer {
+  const missing = bytes - memory.buffer.byteLength;
+  if (missing > 0) memory.grow(Math.ceil(missing / PAGE_BYTES));
+  return Buffer.from(memory.buffer);
 }
 
 /** A function from 32-bit integers to one more. Declare its parameters before its locals. */
