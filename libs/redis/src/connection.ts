@@ -20,6 +20,7 @@ const MISTAKES = [
 type Argument = string | number | Buffer;
 
 export type HashField = [key: string, field: string];
+export type HashFields = [key: string, ...fields: string[]];
 
 export interface RedisOptions {
   /** One server, sentinels or a cluster: see url.ts. */
@@ -131,18 +132,27 @@ export class Redis {
 
   /** HGET for each, in one write. One server runs them in order. Like `runBatch`, they may overtake other commands. */
   readFields(wanted: HashField[]): Promise<(string | null)[]> {
-    const { client } = this.link;
-    // A cluster's connections cork themselves. There is no stream before the first attempt to connect.
-    const socket = "stream" in client ? (client.stream as Client["stream"] | undefined) : undefined;
-    socket?.cork();
-    const replies = wanted.map((args) => this.sendNow("hget", [...args]) as Promise<Buffer | null>);
-    socket?.uncork();
-    return Promise.all(replies).then((values) => values.map((value) => value?.toString() ?? null), rethrow);
+    return this.sendTogether<Buffer | null>("hget", wanted).then(asTexts, rethrow);
+  }
+
+  /** The same with HMGET, which reads the fields of one hash at one moment. */
+  readHashes(wanted: HashFields[]): Promise<(string | null)[][]> {
+    return this.sendTogether<(Buffer | null)[]>("hmget", wanted).then((hashes) => hashes.map(asTexts), rethrow);
   }
 
   /** A second connection to the same keys, for commands that block. None may block for as long as 3 seconds. */
   another(): Promise<Redis> {
     return Redis.connect({ ...this.options, onChange: undefined });
+  }
+
+  private sendTogether<Reply>(name: string, commands: string[][]): Promise<Reply[]> {
+    const { client } = this.link;
+    // A cluster's connections cork themselves. There is no stream before the first attempt to connect.
+    const socket = "stream" in client ? (client.stream as Client["stream"] | undefined) : undefined;
+    socket?.cork();
+    const replies = commands.map((args) => this.sendNow(name, [...args]) as Promise<Reply>);
+    socket?.uncork();
+    return Promise.all(replies);
   }
 
   private sendNow(name: string, args: Argument[]): Promise<unknown> {
@@ -192,6 +202,10 @@ function hangUpOnSilence(link: Link, limitMs: number): NodeJS.Timeout {
     connection.stream.destroy(new Error(`no answer for ${limitMs} ms`));
   }
   return setInterval(() => link.connections().forEach(check), limitMs / SILENCE_CHECKS).unref();
+}
+
+function asTexts(values: (Buffer | null)[]): (string | null)[] {
+  return values.map((value) => value?.toString() ?? null);
 }
 
 function isUnknownScript(error: unknown): boolean {

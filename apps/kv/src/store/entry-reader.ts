@@ -1,5 +1,6 @@
 import { defineScript, type Redis } from "@hexad/redis";
 import { EVERY_NAMESPACE, type Scope } from "../scope.ts";
+import { HeadProbe } from "./head-probe.ts";
 import { datacenterKeys, KEYS_OF_A_KEY_READ, scopePrefix } from "./layout.ts";
 import datacenterLua from "./lua/datacenter.lua";
 import readChangesLua from "./lua/read-changes.lua";
@@ -45,6 +46,7 @@ export interface Cursor {
 
 /** Single reads of one datacenter's entries. Each is one script, and so true of one moment. */
 export class EntryReader {
+  readonly probe: HeadProbe;
   private readonly redisKeys: string[];
 
   constructor(
@@ -52,6 +54,7 @@ export class EntryReader {
     datacenter: string,
   ) {
     this.redisKeys = datacenterKeys(redis, datacenter);
+    this.probe = new HeadProbe(redis, datacenter);
   }
 
   async head(): Promise<Head> {
@@ -65,13 +68,15 @@ export class EntryReader {
   async keys(members: string[], known?: { head: Head; rows: Row[] }) {
     const { position = 0, reaped = 0 } = known?.head ?? {};
     const args = [members.join("\n"), known?.rows.map(({ member }) => member).join("\n") ?? "", position, reaped];
-    const [head, packed] = await this.redis.runBatch(readKeys, this.redisKeys.slice(0, KEYS_OF_A_KEY_READ), args);
-    if (packed === undefined) return { head: unpackHead(head), rows: [], bytes: 0 };
+    const [moment, packed] = await this.redis.runBatch(readKeys, this.redisKeys.slice(0, KEYS_OF_A_KEY_READ), args);
+    const head = unpackHead(moment);
+    this.probe.saw(head);
+    if (packed === undefined) return { head, rows: [], bytes: 0 };
     const rows = unpackRows(packed);
     const [names, , values] = packed;
     // The values keep alive all that they arrived with, and each row may keep its JSON.
     const bytes = values.buffer.byteLength + 3 * values.length + 6 * names.length + rows.length * ROW_OVERHEAD_BYTES;
-    return { head: unpackHead(head), rows, bytes };
+    return { head, rows, bytes };
   }
 
   /** The next entries whose members start with `start`, and how many follow them. */
@@ -108,9 +113,11 @@ export class EntryReader {
    */
   async changes(range: Range, afterIndex: number, maxRecords = STEP_ROWS) {
     const args = [afterIndex, scopePrefix(range.scope), range.prefix, maxRecords, range.withValues ? STEP_BYTES : 0];
-    const [head, rows, reached] = await this.redis.runBatch(readChanges, this.redisKeys, args);
+    const [moment, rows, reached] = await this.redis.runBatch(readChanges, this.redisKeys, args);
+    const head = unpackHead(moment);
+    this.probe.saw(head);
     if (rows === undefined || reached === undefined) return undefined;
-    return { head: unpackHead(head), rows: unpackRows(rows, spansScopes(range)), reached };
+    return { head, rows: unpackRows(rows, spansScopes(range)), reached };
   }
 }
 

@@ -14,12 +14,14 @@ function storeOn(redis, maxBytes?) {
   const reader = new EntryReader(redis, "dc1");
   const writer = new EntryWriter(redis, "dc1", () => undefined, 100);
   const set = (member, text) => writer.write({ verb: "set", member, value: Buffer.from(text) });
-  return { reader, writer, set, cache: new KeyCache(reader, maxBytes) };
+  // One sweep marks what the next one drops.
+  const reap = () => writer.sweep(0).then(() => writer.sweep(0));
+  return { reader, writer, set, reap, cache: new KeyCache(reader, maxBytes) };
 }
 
 test("it answers as plain reads do, through writes, reaping, ACL changes and lost writes", async () => {
   using redis = await connectTestRedis();
-  const { reader, writer, set, cache } = storeOn(redis, MAX_BYTES);
+  const { reader, writer, set, reap, cache } = storeOn(redis, MAX_BYTES);
   const [aclState, ...others] = datacenterKeys(redis, "dc1");
   const keys = others.filter((key) => key.includes(":dc:"));
   const dump = () => redis.call((client) => Promise.all(keys.map((key) => client.dumpBuffer(key))));
@@ -28,7 +30,7 @@ test("it answers as plain reads do, through writes, reaping, ACL changes and los
     nothing: () => undefined,
     set: (member, size) => set(member, "x".repeat(size)),
     delete: (member) => writer.write({ verb: "delete", member }),
-    reap: () => writer.sweep(0),
+    reap,
     changeAcls: () => redis.call((client) => client.hincrby(aclState, "epoch", 2)),
     save: async () => (saved = await dump()),
     fallBack: () =>
@@ -53,6 +55,29 @@ test("an unchanged store does not send a row again", async () => {
   await set(A, "1");
   const { row } = await cache.read(A);
   expect((await cache.read(A)).row).toBe(row);
+});
+
+test("a quiet store is read without a script, also once its ACLs have changed", async () => {
+  using redis = await connectTestRedis();
+  const { reader, set, cache } = storeOn(redis);
+  await set(A, "1");
+  await cache.read(A);
+  await redis.call((client) => client.hincrby(datacenterKeys(redis, "dc1")[0], "epoch", 2));
+  await cache.read(A);
+  const settled = await cache.read(A);
+  const scripts = vi.spyOn(reader, "keys");
+  expect([await cache.read(A), scripts.mock.calls]).toEqual([settled, []]);
+});
+
+test("a deletion that was reaped is forgotten, though another key's read was the first to learn of it", async () => {
+  using redis = await connectTestRedis();
+  const { writer, set, reap, cache } = storeOn(redis);
+  await set(A, "1");
+  await writer.write({ verb: "delete", member: A });
+  expect((await cache.read(A)).row.index).toBeGreaterThan(1);
+  await reap();
+  await cache.read(B);
+  expect((await cache.read(A)).row.index).toBe(0);
 });
 
 test("an answer that is overtaken leaves no old row for later reads", async () => {

@@ -53,14 +53,20 @@ export class KeyCache {
       if (row) remembered.push(row);
       else unknown.push(member);
     }
-    const { head, rows, bytes } = await this.reader.keys(unknown, { head: known.head, rows: remembered });
-    if (sameEntries(head, known.head)) for (const row of remembered) found.set(row.member, { head, row });
+    const { head: earlier } = known;
+    const isCurrent = unknown.length === 0 && (await this.reader.probe.confirms(earlier));
+    const { head, rows, bytes } = isCurrent
+      ? { head: earlier, rows: [], bytes: 0 }
+      : await this.reader.keys(unknown, { head: earlier, rows: remembered });
+    if (sameEntries(head, earlier)) for (const row of remembered) found.set(row.member, { head, row });
     for (const row of rows) found.set(row.member, { head, row });
 
     if (bytes > this.maxBytes) return;
     if (!sameEntries(head, this.latest.head) || this.latest.bytes + bytes > this.maxBytes) {
       this.latest = generationAt(head);
     }
+    // Its ACL epoch may be newer.
+    this.latest.head = head;
     this.latest.bytes += bytes;
     for (const row of rows) this.latest.rows.set(row.member, row);
   }

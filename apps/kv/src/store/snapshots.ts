@@ -70,6 +70,7 @@ export class Snapshots {
 
   private async refresh(id: string, range: Range): Promise<Snapshot> {
     const known = this.remembered.get(id);
+    if (known && (await this.reader.probe.confirms(known.head))) return known;
     // Going through more records than it has rows would cost more than reading it again.
     const snapshot = (known && (await this.catchUp(range, known, known.rows.length + 16))) ?? (await this.load(range));
     this.remembered.set(id, snapshot);
