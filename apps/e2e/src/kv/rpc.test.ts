@@ -37,6 +37,24 @@ describe.each(rpcProtocols)("over %s", (protocol) => {
     expect((await blocked).names).toEqual([]);
   });
 
+  test.each([Selection.KEY, Selection.PREFIX])(
+    "a replica that has settled on an answer sees another's write, and its revocation, at once (selection %i)",
+    async (selection) => {
+      const [elsewhere, key] = [Api.of(await other()), `${newPrefix()}a`];
+      await elsewhere.put(key, "old");
+      const user = await elsewhere.user(rule("key_prefix", key, "read"));
+      const kv = (await server()).client(KvService, protocol, { "x-consul-token": user.token });
+      const read = async () => Buffer.from((await kv.read({ key, selection })).entries[0].value).toString();
+      const settle = async () => [await read(), await read(), await read()];
+
+      expect(await settle()).toEqual(["old", "old", "old"]);
+      await elsewhere.put(key, "new");
+      expect(await settle()).toEqual(["new", "new", "new"]);
+      await elsewhere.ok(`DELETE /acl/token/${user.accessor}`);
+      await expect(read()).rejects.toHaveReason("ACL_NOT_FOUND");
+    },
+  );
+
   test("failures have codes and reasons", async () => {
     const hexad = await server();
     const [kv, key] = [hexad.admin(KvService, protocol), `${newPrefix()}a`];
