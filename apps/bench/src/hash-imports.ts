@@ -1,6 +1,6 @@
 import { createWriteStream, rmSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
-import { Child, type Hexad, LocalRedis, spawnHexad, startServe, TempDir } from "@hexad/testing";
+import { Child, eventually, type Hexad, LocalRedis, spawnHexad, startServe, TempDir } from "@hexad/testing";
 import { prefixText, rangeMaker } from "./generated-hashes.ts";
 import { linearity, lookupsDuring, MEMORY_TARGET, timed } from "./import-figures.ts";
 import { peakMegabytes, reportPeakMemory } from "./memory.ts";
@@ -49,6 +49,8 @@ export async function benchHashImports(large: number, order: "sorted" | "unsorte
     if (order === "sorted" && hashes === large) figures.push(await besideReadline(hexad, path, hashes, run));
     if (order === "unsorted" && hashes < large) {
       const answers = async () => /^[\dA-F]{35}:\d+\r\n/.test((await hexad.request("/range/00000")).text);
+      // The server takes a moment to notice the first import, and until then answers 503.
+      await eventually(answers);
       figures.push(await lookupsDuring("range", importFile(hexad, path, hashes), answers));
     }
     rmSync(path);
