@@ -42,3 +42,12 @@ test("it costs a store that is being written no round trip", async () => {
   expect([await reader.probe.confirms(head), await reader.probe.confirms(before)]).toEqual([false, false]);
   expect(asking).not.toHaveBeenCalled();
 });
+
+test("it costs an empty store no round trip", async () => {
+  using redis = await connectTestRedis();
+  const reader = new EntryReader(redis, "dc1");
+  const asking = vi.spyOn(redis, "readHashes");
+  await reader.keys([]);
+  expect(await reader.probe.confirms((await reader.keys([])).head)).toBe(false);
+  expect(asking).not.toHaveBeenCalled();
+});

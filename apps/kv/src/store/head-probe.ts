@@ -26,7 +26,8 @@ export class HeadProbe {
 
   /** Takes note of where a script found the store. */
   saw(head: Head): void {
-    this.isQuiet = isSame(head, this.latest);
+    // A store that was never written has no state to confirm.
+    this.isQuiet = head.position > 1 && isSame(head, this.latest);
     this.latest = head;
   }
 
