@@ -14,6 +14,7 @@ import { eraseAccount } from "./load/erase.ts";
 import { Turn } from "./load/turn.ts";
 import { type CatalogStore, IMPORT_LOCK } from "./store/catalog-store.ts";
 import type { Sweeper } from "./store/sweeper.ts";
+import { withTightHeap } from "./tight-heap.ts";
 
 /** Every change to the data takes its turn here, under the import lock. */
 export class Importer {
@@ -28,7 +29,7 @@ export class Importer {
   }
 
   importAccounts(parts: AsyncIterable<ImportAccountsRequest>, signal: AbortSignal) {
-    return this.inTurn((turn) => loadAccounts(turn, parts), signal);
+    return this.inTurn((turn) => withTightHeap(() => loadAccounts(turn, parts)), signal);
   }
 
   importPastes(parts: AsyncIterable<ImportPastesRequest>, signal: AbortSignal) {
