@@ -17,4 +17,6 @@ cp package-lock.json "$app"
 cd "$app"
 npm pkg delete workspaces scripts devDependencies
 npm install --omit=dev --ignore-scripts --no-audit --no-fund
+mkdir -p node_modules
 find node_modules -type f \( -name '*.map' -o -name '*.d.ts' -o -name '*.d.mts' -o -name '*.d.cts' \) -delete
+ln -s "$(node -p 'require("./package.json").bin.hexad')" hexad

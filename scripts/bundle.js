@@ -8,9 +8,9 @@ const MAIN = "apps/hexad/src/main.ts";
 
 /**
  * Third-party packages are left for npm to install, except these, which nearly every command loads: reading their
- * hundreds of files took two thirds of a command's start.
+ * hundreds of files took two thirds of a command's start. Every service's backup needs the AWS SDK, of which it uses little.
  */
-const INLINED = /^(@bufbuild|@connectrpc|@peculiar)\/|^(commander|ioredis|jose|pino|prom-client|tldts|zod)$/;
+const INLINED = /^(@aws-sdk|@bufbuild|@connectrpc|@peculiar)\/|^(commander|ioredis|jose|pino|prom-client|tldts|zod)$/;
 
 /** The inlined CommonJS packages need it for Node's own modules. */
 const REQUIRE = 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);';

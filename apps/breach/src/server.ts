@@ -85,15 +85,13 @@ export const server: ServiceServer<typeof settings> = {
   },
 };
 
-async function sendersOf({
-  settings: { webhookAllow, smtpUrl, smtpFrom },
-}: ServiceContext<typeof settings>): Promise<Senders> {
+async function sendersOf(context: ServiceContext<typeof settings>): Promise<Senders> {
   const policy = await egressPolicy({
-    allow: webhookAllow,
+    allow: context.settings.webhookAllow,
     allowSetting: settings.webhookAllow.name,
     redisUrl: undefined,
   });
-  return { webhook: new WebhookSender(policy), email: new MailSender(smtpUrl, smtpFrom) };
+  return { webhook: new WebhookSender(policy), email: new MailSender(context.settings) };
 }
 
 function watchDeliveries({ metrics, log }: ServiceContext<typeof settings>, store: AlertStore): OnAttempt {
@@ -113,6 +111,8 @@ function watchDeliveries({ metrics, log }: ServiceContext<typeof settings>, stor
       if (counts) pending.set(counts.pending);
     },
   });
+  // An alert can see a counter rise only if it was there before.
+  for (const channel of ["webhook", "email"]) attempts.inc({ channel, outcome: "failed" }, 0);
   return (channel, outcome, { sequence, alertId, delivery }) => {
     attempts.inc({ channel, outcome });
     if (outcome === "failed" || (outcome === "retrying" && delivery?.attempts === 1))

@@ -40,6 +40,7 @@ export const settings = {
   },
   smtpUrl: {
     name: "HEXAD_SMTP_URL",
+    secret: true,
     type: types.url("smtp", "smtps"),
     doc: "The mail server for alerts, as in `smtps://user:password@mail.corp.example`. `smtp://` uses STARTTLS if the server offers it; add `?requireTLS=true` to insist.",
   },

@@ -1,8 +1,8 @@
 import type { ConnectError } from "@connectrpc/connect";
 import { errorToJson } from "@connectrpc/connect/protocol-connect";
-import { bearerToken, secretMatcher } from "@hexad/auth";
+import { bearerToken } from "@hexad/auth";
 import { readOidcSettings, Users } from "@hexad/oidc";
-import { type Pages, type PageRequest } from "@hexad/server";
+import { adminTokenMatcher, type Pages, type PageRequest } from "@hexad/server";
 import { commonSettings, type Environment, readSettings } from "@hexad/service";
 import { httpStatusOf, jsonReply, type RestReply, textReply } from "@hexad/transcoder";
 import { referenceDocument } from "./document.ts";
@@ -35,11 +35,11 @@ interface Options {
 
 /** Serves the page, and forwards its calls. Whoever holds HEXAD_ADMIN_TOKEN is an admin of every upstream. */
 export function consolePages(env: Environment, upstreams: () => Upstream[], options: Options = {}): Pages {
-  const { adminTokens } = readSettings(commonSettings, env);
-  if (adminTokens === undefined) {
+  const settings = readSettings(commonSettings, env);
+  if (settings.adminTokens === undefined) {
     throw new Error("the console needs a token to sign in with: set HEXAD_ADMIN_TOKEN to a long random secret");
   }
-  const isAdminToken = secretMatcher(adminTokens);
+  const isAdminToken = adminTokenMatcher(settings);
   const files = new Files();
 
   const names = () => upstreams().map(({ name }) => name);

@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import http, { type IncomingMessage, type RequestOptions } from "node:http";
 import https from "node:https";
 import type { Readable } from "node:stream";
-import { commonSettings, type Environment, readSettings } from "@hexad/service";
+import { commonSettings, type Environment, readSettings, type SettingsOf } from "@hexad/service";
 import { unreachable } from "./errors.ts";
 
 const CONNECT_TIMEOUT_MS = 5000;
@@ -14,13 +14,17 @@ export class Upstream {
     readonly url: string,
     /** Where its clients reach it. */
     readonly publicUrl: string,
-    readonly adminToken: string,
-    private readonly tlsFiles: (string | undefined)[],
+    private readonly settings: SettingsOf<typeof commonSettings>,
   ) {}
+
+  get adminToken(): string {
+    return this.settings.adminTokens?.[0] ?? "";
+  }
 
   /** Read for each call, so that a renewed certificate takes effect. */
   async tls() {
-    const [ca, cert, key] = await Promise.all(this.tlsFiles.map(async (file) => file && readFile(file)));
+    const { urlCa, urlCert, urlKey } = this.settings;
+    const [ca, cert, key] = await Promise.all([urlCa, urlCert, urlKey].map(async (file) => file && readFile(file)));
     return { ca, cert, key };
   }
 
@@ -51,9 +55,9 @@ export class Upstream {
 export function upstreamsOf(services: string[], env: Environment): Upstream[] {
   return services.flatMap((name) => {
     const settings = readSettings(commonSettings, env, name);
-    const { url, publicUrl, adminTokens: [token = ""] = [], urlCa, urlCert, urlKey } = settings;
+    const { url, publicUrl, urlCert, urlKey } = settings;
     if ((urlCert === undefined) !== (urlKey === undefined))
       throw new Error("set both HEXAD_URL_CERT and HEXAD_URL_KEY");
-    return url === undefined ? [] : [new Upstream(name, url, publicUrl ?? url, token, [urlCa, urlCert, urlKey])];
+    return url === undefined ? [] : [new Upstream(name, url, publicUrl ?? url, settings)];
   });
 }

@@ -28,7 +28,7 @@ export const server: ServiceServer<typeof schema> = {
   settings: schema,
 
   async start({ settings, log, metrics, ...context }) {
-    const { allow, redisUrl, gatewayUrl } = settings;
+    const { allow, redisUrl } = settings;
     const retentionMs = settings.retentionSeconds * 1000;
     const policy = await egressPolicy({ allow, allowSetting: schema.allow.name, redisUrl });
     const redis = await context.redis();
@@ -38,7 +38,7 @@ export const server: ServiceServer<typeof schema> = {
 
     const jobs = new Jobs({ warn: (message) => log.warn(message), isOutage });
     const observers = { ...flowsMetrics(metrics), onFailure: jobs.reporter("running a flow") };
-    const network = guardedNetwork(policy, gatewayUrl);
+    const network = guardedNetwork(policy, settings);
     const runner = new Runner({ store, graphs: new Graphs(flows), network, retentionMs, ...observers });
     jobs.repeat("the timers of flows", TIMERS_MS, () => runDueTimers({ store, runner, ...observers }));
     return {

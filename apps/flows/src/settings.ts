@@ -15,6 +15,7 @@ export const settings = {
   },
   gatewayUrl: {
     name: "HEXAD_FLOWS_GATEWAY_URL",
+    secret: true,
     type: settingTypes.url("https", "http"),
     doc: "A server that speaks Twilio's Messages API, to which sent messages are delivered. A user name and password in it are sent as Basic credentials.",
   },

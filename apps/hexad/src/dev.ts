@@ -129,8 +129,13 @@ export async function dev(given: Environment, { demo, store }: { demo: boolean; 
   }
 }
 
-/** Later layers win, except with an empty value. */
+/** Later layers win, except with an empty value. So does a later layer's file for a secret. */
 function layered(layers: Environment[]): Environment {
-  const entries = layers.flatMap((layer) => Object.entries(layer));
-  return Object.fromEntries(entries.filter(([, value]) => value?.trim()));
+  const all = new Map<string, string>();
+  for (const layer of layers) {
+    const given = Object.entries(layer).flatMap(([name, value]) => (value?.trim() ? [{ name, value }] : []));
+    for (const { name } of given) all.delete(name.replace(/_FILE$/, ""));
+    for (const { name, value } of given) all.set(name, value);
+  }
+  return Object.fromEntries(all);
 }

@@ -22,11 +22,11 @@ const FULL_ENOUGH_TO_WARN = 0.85;
 
 export async function doctor(env: Environment, names: string[], options: { json?: boolean }): Promise<void> {
   const chosen = services.filter(({ name }) => names.length === 0 || names.includes(name));
-  const groups = await Promise.all([
-    attempt("TLS", () => checkCertificate(env)).then((found) => tagged("server", found)),
-    ...chosen.map(async (service) => tagged(service.name, await checkService(await service.loadCli(), env))),
-  ]);
-  const findings = groups.flat();
+  const loaded = await Promise.all(chosen.map((service) => service.loadCli()));
+  const checked = await Promise.all(loaded.map((service) => checkService(service, env)));
+  const findings = tagged("server", await attempt("TLS", () => checkCertificate(env)));
+  // One at a time, and last: loading their code holds up the process, which would use up other checks' time limits.
+  for (const { name, found, diagnose } of checked) findings.push(...tagged(name, [...found, ...(await diagnose())]));
   const rows = findings.map(({ level, service, subject, message }) => [level, service, subject, message]);
   printResult(options, findings, table(rows));
   if (findings.some(({ level }) => level === "problem")) process.exitCode = 1;
@@ -45,21 +45,24 @@ async function attempt(subject: string, check: () => Promise<Finding[]>): Promis
   }
 }
 
-function checkService(service: CliService, env: Environment): Promise<Finding[]> {
-  return attempt("settings", async () => {
+/** Checks what every service has, and returns what runs the service's own checks. */
+async function checkService(service: CliService, env: Environment) {
+  let diagnose = (): Promise<Finding[]> => Promise.resolve([]);
+  const found = await attempt("settings", async () => {
     const { url } = readSettings(commonSettings, env, service.name);
     const settings = readSettings(service.settings, env);
     const context = new CommandContext(service.name, env);
     const isLocal = url === undefined || ["127.0.0.1", "localhost", "[::1]"].includes(new URL(url).hostname);
+    diagnose = () => attempt("checks", async () => (await service.diagnose?.({ context, settings, isLocal })) ?? []);
     const checks = await Promise.all([
       attempt("Redis", () =>
         keepsDataInRedis(service, env) ? checkRedis(service.name, env, isLocal) : checkLimitsRedis(service.name, env),
       ),
       attempt("server", () => checkServer(service, context)),
-      attempt("checks", async () => (await service.diagnose?.({ context, settings, isLocal })) ?? []),
     ]);
     return checks.flat();
   });
+  return { name: service.name, found, diagnose };
 }
 
 async function checkCertificate(env: Environment): Promise<Finding[]> {

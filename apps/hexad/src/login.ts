@@ -12,7 +12,8 @@ export function addLoginCommands(program: Command, env: Environment): void {
   resultCommand(program, "login", "sign in with the server's identity provider, in place of the admin token").action(
     async (options: { json?: boolean }) => {
       const { actor, roles } = await logIn(await serversOf(env), new Logins(env));
-      if (env.HEXAD_ADMIN_TOKEN) notify("HEXAD_ADMIN_TOKEN is set, and commands use it before a login");
+      if (env.HEXAD_ADMIN_TOKEN || env.HEXAD_ADMIN_TOKEN_FILE)
+        notify("HEXAD_ADMIN_TOKEN is set, and commands use it before a login");
       printResult(options, { actor, roles }, `Signed in as ${actor}.\n${table(Object.entries(roles))}`);
     },
   );

@@ -10,13 +10,14 @@ const INTRODUCTION = `# Settings
 <!-- Generated from the settings' schemas. Update with: npx vitest run settings-page --update -->
 
 Settings are environment variables. They are checked at start-up, and an empty one counts as unset. Those marked † can be
-set for one service, as in \`HEXAD_BREACH_REDIS_URL\`.
+set for one service, as in \`HEXAD_BREACH_REDIS_URL\`. Those marked ‡ can be
+[read from a file](operations.md#secrets-in-files), as in \`HEXAD_ADMIN_TOKEN_FILE\`.
 `;
 
 function section(title, schema) {
   const rows = Object.values(schema).map(
-    ({ name, perService, fallback, doc }) =>
-      `| \`${name}\`${perService ? " †" : ""} | ${fallback ? `\`${fallback}\`` : ""} | ${doc} |\n`,
+    ({ name, perService, secret, fallback, doc }) =>
+      `| \`${name}\`${perService ? " †" : ""}${secret ? " ‡" : ""} | ${fallback ? `\`${fallback}\`` : ""} | ${doc} |\n`,
   );
   return rows.length === 0
     ? ""

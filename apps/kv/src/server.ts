@@ -60,7 +60,7 @@ export const server: ServiceServer<typeof schema> = {
     const queries = new BlockingQueries(datacenters, settings.maxWaiting, draining);
     const policies = new Policies(acls);
     const roles = new Roles(acls, policies);
-    const sealer = new Sealer(settings.encryptionKeys);
+    const sealer = new Sealer(() => settings.encryptionKeys);
     const tokens = new Tokens(acls, policies, roles, sealer, isAdminToken);
     const scopes = new Scopes(acls, datacenters);
     const { maxCatalogBytes } = settings;
@@ -81,7 +81,6 @@ export const server: ServiceServer<typeof schema> = {
       scopes,
       tokens,
       sealer,
-      isRotating: (settings.encryptionKeys?.length ?? 0) > 1,
       acls,
       maxCatalogBytes,
       async runProbe(probe, ...rest) {

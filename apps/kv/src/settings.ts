@@ -22,6 +22,7 @@ export const settings = {
   },
   encryptionKeys: {
     name: "HEXAD_ENCRYPTION_KEY",
+    secret: true,
     type: types.list(types.matching(/^.{16,}$/, "random secrets of at least 16 characters")),
     doc: "Encrypts [token secrets](kv-access.md#token-secrets), so that they can be shown again. A comma-separated list while rotating; the first encrypts. Without it, secrets are only hashed. `dev` and the chart make one.",
   },
@@ -69,7 +70,7 @@ export const settings = {
   etcdCert: { name: "HEXAD_KV_ETCD_CERT", type: types.text, doc: "A PEM file with the client certificate for etcd." },
   etcdKey: { name: "HEXAD_KV_ETCD_KEY", type: types.text, doc: "A PEM file with its private key." },
   etcdUser: { name: "HEXAD_KV_ETCD_USER", type: types.text, doc: "An etcd user who may read and write the prefix." },
-  etcdPassword: { name: "HEXAD_KV_ETCD_PASSWORD", type: types.text, doc: "That user's password." },
+  etcdPassword: { name: "HEXAD_KV_ETCD_PASSWORD", secret: true, type: types.text, doc: "That user's password." },
   etcdCompactionSeconds: {
     name: "HEXAD_KV_ETCD_COMPACTION_SECONDS",
     fallback: "300",

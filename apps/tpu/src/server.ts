@@ -43,8 +43,13 @@ export const server: ServiceServer<typeof schema> = {
     const timeouts = { scheduleMs: settings.scheduleSeconds * 1000, startMs: settings.startSeconds * 1000 };
     const logRetentionMs = settings.logSeconds * 1000;
     const background = new Jobs({ warn: (message) => context.log.warn(message), isOutage });
+    const onWorkerLost = (name: string, problem: string) => context.log.warn({ name }, `a worker was lost: ${problem}`);
     background.start("tpu's reconciler", (stopped, onFailure) =>
-      reconcile({ store, catalog, driver, timeouts, logRetentionMs, onFailure }, settings.leaseMs, stopped),
+      reconcile(
+        { store, catalog, driver, timeouts, logRetentionMs, onFailure, onWorkerLost },
+        settings.leaseMs,
+        stopped,
+      ),
     );
     return {
       rpcs: [

@@ -1,4 +1,5 @@
 import { lookup } from "node:dns/promises";
+import { readSecretFile } from "@hexad/service";
 import { type AllowRule, canonicalHost } from "./allow-list.ts";
 import type { Proxies } from "./proxy.ts";
 
@@ -39,10 +40,10 @@ export async function egressPolicy({
   storeUrls = [],
   ...rest
 }: PolicySettings): Promise<EgressPolicy> {
-  const ofServices = Object.entries(process.env).filter(([name]) => /^HEXAD_(\w+_)?REDIS_URL$/.test(name));
-  const closed = await redisPorts(
-    [redisUrl, ...storeUrls, ...ofServices.map(([, url]) => url)].flatMap((url) => url ?? []),
-  );
+  const ofServices = Object.entries(process.env)
+    .filter(([name, value]) => value && /^HEXAD_(\w+_)?REDIS_URL(_FILE)?$/.test(name))
+    .map(([name, value = ""]) => (name.endsWith("_FILE") ? readSecretFile(name, value) : value));
+  const closed = await redisPorts([redisUrl, ...storeUrls, ...ofServices].flatMap((url) => url ?? []));
   return { ...rest, allow, closed };
 }
 

@@ -20,7 +20,8 @@ export interface EtcdAccess {
   cert?: string;
   key?: string;
   user?: string;
-  password?: string;
+  /** A function is asked at each login. */
+  password?: string | (() => string | undefined);
 }
 
 export type Call<Service extends DescService, T> = (client: Client<Service>, options: CallOptions) => Promise<T>;
@@ -73,8 +74,9 @@ export class Member {
   }
 
   private async logIn(options: CallOptions): Promise<string> {
-    const { user: name, password } = this.access;
+    const { user: name, password: given } = this.access;
     if (name === undefined) return "";
+    const password = typeof given === "function" ? given() : given;
     try {
       return (await this.clientOf(Auth).authenticate({ name, password }, options)).token;
     } catch (error) {

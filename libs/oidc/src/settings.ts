@@ -13,6 +13,7 @@ export const oidcSettings = {
   clientId: { name: "HEXAD_OIDC_CLIENT_ID", type: types.text, doc: "The console's client id at that provider." },
   clientSecret: {
     name: "HEXAD_OIDC_CLIENT_SECRET",
+    secret: true,
     type: types.text,
     doc: "That client's secret. Only the console needs it.",
   },
@@ -43,8 +44,9 @@ export type OidcSettings = NonNullable<ReturnType<typeof readOidcSettings>>;
 
 /** Undefined if single sign-on is off. */
 export function readOidcSettings(env: Environment) {
-  const { issuer, clientId, roles = [], ...others } = readSettings(oidcSettings, env);
+  const settings = readSettings(oidcSettings, env);
+  const { issuer, clientId, roles = [], ...others } = settings;
   if (issuer === undefined) return undefined;
   if (clientId === undefined) throw new Error("HEXAD_OIDC_ISSUER is set, so set HEXAD_OIDC_CLIENT_ID too");
-  return { issuer, clientId, roles, ...others };
+  return { issuer, clientId, roles, ...others, clientSecret: () => settings.clientSecret };
 }

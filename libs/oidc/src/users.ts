@@ -25,6 +25,7 @@ export interface User {
 export class Users {
   private readonly verified = new LRUCache<string, User>({ max: 1000, ttl: VERIFIED_FRESH_MS });
   private discovery?: Promise<Configuration>;
+  private secretInUse?: string;
   private keys?: JWTVerifyGetKey;
 
   constructor(readonly settings: OidcSettings) {}
@@ -54,8 +55,10 @@ export class Users {
 
   /** The console's client. After a failure, the provider is asked again a little later. */
   provider(): Promise<Configuration> {
-    const { issuer, clientId, clientSecret } = this.settings;
-    return (this.discovery ??= discover(issuer, clientId, clientSecret).catch((error: unknown) => {
+    const { issuer, clientId } = this.settings;
+    const secret = this.settings.clientSecret();
+    if (secret !== this.secretInUse) [this.secretInUse, this.discovery] = [secret, undefined];
+    return (this.discovery ??= discover(issuer, clientId, secret).catch((error: unknown) => {
       setTimeout(() => (this.discovery = undefined), REFETCH_MS).unref();
       throw error;
     }));

@@ -1,5 +1,5 @@
 import { type Redis as Client, Cluster, Command } from "ioredis";
-import { type Link, type LinkEvents, nodeOptions, retryDelay } from "./link.ts";
+import { type Link, type LinkEvents, loginOptions, nodeOptions, retryDelay } from "./link.ts";
 import type { RedisAddress } from "./url.ts";
 
 const SLOTS = 16_384;
@@ -50,6 +50,11 @@ export function linkToCluster(address: RedisAddress, name: string, events: LinkE
     connections: () => cluster.nodes(),
     primaries,
     primaryOf: (key) => connectionTo(cluster.slots[new Command("exists", [key]).getSlot()]?.[0]),
+    logInAs(latest) {
+      const login = loginOptions(latest);
+      for (const options of [cluster.options.redisOptions ?? {}, ...cluster.nodes().map((node) => node.options)])
+        Object.assign(options, login);
+    },
   };
 }
 

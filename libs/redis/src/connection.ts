@@ -23,8 +23,8 @@ export type HashField = [key: string, field: string];
 export type HashFields = [key: string, ...fields: string[]];
 
 export interface RedisOptions {
-  /** One server, sentinels or a cluster: see url.ts. */
-  url: string;
+  /** One server, sentinels or a cluster: see url.ts. A function is asked for the login again after a failure to connect. */
+  url: string | (() => string);
   /** Starts every key, as in "hexad:breach:". */
   prefix: string;
   /** What CLIENT LIST calls the connection. The default is the prefix. */
@@ -50,7 +50,8 @@ export class Redis {
   /** Resolves after the first attempt to connect, unless Redis itself refuses the credentials. */
   static async connect(options: RedisOptions): Promise<Redis> {
     const { url, prefix, onChange, name = prefix, patienceMs = SILENCE_LIMIT_MS } = options;
-    const address = parseRedisUrl(url);
+    const latestAddress = () => parseRedisUrl(typeof url === "string" ? url : url());
+    const address = latestAddress();
     let failure: string | undefined;
     // In a chain, so that "back" cannot overtake a cause that is still being looked for.
     let told = Promise.resolve();
@@ -59,11 +60,16 @@ export class Redis {
     };
     let attempted!: () => void;
     const firstAttempt = new Promise<void>((resolve) => (attempted = resolve));
-    const link = (address.form === "cluster" ? linkToCluster : linkToPrimary)(address, name, {
+    const link: Link = (address.form === "cluster" ? linkToCluster : linkToPrimary)(address, name, {
       failed(error) {
         if (failure === undefined) tell(messageOf(error));
         failure = messageOf(error);
         attempted();
+        try {
+          link.logInAs(latestAddress());
+        } catch {
+          // A certificate's file is being replaced, and is read again after the next failure.
+        }
       },
       ready() {
         if (failure !== undefined) tell();

@@ -17,6 +17,8 @@ export interface Link {
   /** One connection for each primary, or an error if one is not known. */
   primaries(): Client[];
   primaryOf(key: string): Client;
+  /** Gives later connections this login, and the certificates that its files hold now. */
+  logInAs(address: RedisAddress): void;
 }
 
 export interface LinkEvents {
@@ -28,13 +30,21 @@ export function retryDelay(attempt: number): number {
   return Math.min(50 * attempt, 500);
 }
 
-/** What holds for a connection to a data node, in every form. */
-export function nodeOptions({ username, password, tls, nodes, form }: RedisAddress, name: string) {
+export function loginOptions({ username, password, tls, nodes, form, sentinel }: RedisAddress) {
   const host = form === "single" ? nodes[0]?.host : undefined;
+  const secure = tls && { servername: host && isIP(host) === 0 ? host : undefined, ...readTlsFiles(tls) };
   return {
     username,
     password,
-    tls: tls && { servername: host && isIP(host) === 0 ? host : undefined, ...readTlsFiles(tls) },
+    tls: secure,
+    ...(sentinel && { sentinelUsername: sentinel.username, sentinelPassword: sentinel.password, sentinelTLS: secure }),
+  } satisfies ClientOptions;
+}
+
+/** What holds for a connection to a data node, in every form. */
+export function nodeOptions(address: RedisAddress, name: string) {
+  return {
+    ...loginOptions(address),
     connectionName: name,
     disableClientInfo: true,
     autoResendUnfulfilledCommands: false,
@@ -55,9 +65,6 @@ export function linkToPrimary(address: RedisAddress, name: string, events: LinkE
       : {
           sentinels: nodes,
           name: sentinel.name,
-          sentinelUsername: sentinel.username,
-          sentinelPassword: sentinel.password,
-          sentinelTLS: options.tls,
           enableTLSForSentinelMode: options.tls !== undefined,
           sentinelCommandTimeout: SENTINEL_LIMIT_MS,
           sentinelRetryStrategy: retryDelay,
@@ -78,7 +85,13 @@ export function linkToPrimary(address: RedisAddress, name: string, events: LinkE
   client.on("error", events.failed).on("ready", events.ready);
   // The client adds its listener in a way that leaves Node queueing each reply for a later tick. This ends that.
   client.on("ready", () => client.stream.on("data", () => undefined));
-  return { client, connections: () => [client], primaries: () => [client], primaryOf: () => client };
+  return {
+    client,
+    connections: () => [client],
+    primaries: () => [client],
+    primaryOf: () => client,
+    logInAs: (latest) => void Object.assign(client.options, loginOptions(latest)),
+  };
 }
 
 /** The client says only "Connection is closed" of a sentinel or a cluster that it cannot reach. This finds the cause. */

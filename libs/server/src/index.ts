@@ -1,3 +1,4 @@
+export { adminTokenMatcher } from "./interceptors/operators.ts";
 export type { LoadedService } from "./lifecycle/mount-service.ts";
 export { type Server, type ServerOptions, startServer } from "./lifecycle/server.ts";
 export { serverSettings } from "./settings.ts";

@@ -43,7 +43,7 @@ export class PublicUrlResolver {
   /** The nearest address that is no trusted proxy's. What stands before it in X-Forwarded-For is the client's own word. */
   clientAddress({ headers }: Exchange, peer: string): string {
     const forwarded = headers["x-forwarded-for"];
-    if (forwarded === undefined) return peer;
+    if (forwarded === undefined) return unmapped(peer);
     const hops = String(forwarded).split(",");
     let address = peer;
     while (this.isProxy(address)) {
@@ -51,7 +51,7 @@ export class PublicUrlResolver {
       if (isIP(before) === 0) break;
       address = before;
     }
-    return address;
+    return unmapped(address);
   }
 
   private secureBase(exchange: Exchange): string {
@@ -94,6 +94,11 @@ function wellFormed(host: unknown): string | undefined {
   if (typeof host !== "string") return undefined;
   if (host === lastGoodHost) return host;
   return HOST.test(host) && URL.canParse(`https://${host}`) ? (lastGoodHost = host) : undefined;
+}
+
+/** A port that takes both families sees an IPv4 client as "::ffff:192.0.2.1". */
+function unmapped(address: string): string {
+  return address.startsWith("::") ? address.replace(/^::ffff:(?=\d+\.)/i, "") : address;
 }
 
 function family(address: string): "ipv4" | "ipv6" {

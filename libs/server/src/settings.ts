@@ -17,7 +17,7 @@ export const serverSettings = {
     name: "HEXAD_HOST",
     fallback: "127.0.0.1",
     type: types.text,
-    doc: "The address that all three ports listen on.",
+    doc: "The address that all three ports listen on. `::` is every address, of IPv4 and IPv6.",
   },
   httpPort: {
     name: "HEXAD_HTTP_PORT",
@@ -64,6 +64,12 @@ export const serverSettings = {
     fallback: "30",
     type: types.integer(1, 3600),
     doc: "How long a client has to send its headers, its body, or the next message of an import.",
+  },
+  keepAliveSeconds: {
+    name: "HEXAD_KEEP_ALIVE_SECONDS",
+    fallback: "75",
+    type: types.integer(1, 86_400),
+    doc: "How long an idle HTTP/1.1 connection is kept. It must be longer than a proxy's own time, so that the proxy closes it first.",
   },
   maxConnectionAgeSeconds: {
     name: "HEXAD_MAX_CONNECTION_AGE_SECONDS",

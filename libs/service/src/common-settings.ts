@@ -20,6 +20,7 @@ export const commonSettings = {
   },
   redisUrl: {
     name: "HEXAD_REDIS_URL",
+    secret: true,
     perService: true,
     type: redisUrl,
     doc: "Redis 7.0 or later, or Valkey: [one server, Sentinel or Cluster](operations.md#redis). `serve` needs it, except for kv on etcd; without it `dev` runs its own.",
@@ -38,12 +39,14 @@ export const commonSettings = {
   },
   adminTokens: {
     name: "HEXAD_ADMIN_TOKEN",
+    secret: true,
     perService: true,
     type: types.list(types.matching(/^[!-~]+$/, "printable ASCII without spaces")),
     doc: "Opens the admin RPCs. A comma-separated list while rotating; commands send the first. `dev` makes one.",
   },
   digestKey: {
     name: "HEXAD_DIGEST_KEY",
+    secret: true,
     perService: true,
     type: types.matching(/^.{16,}$/, "a random secret of at least 16 characters"),
     doc: "Keys the digests that stand in for people's addresses. Never change it, and keep it apart from Redis and its backups. `dev` and the chart make one.",

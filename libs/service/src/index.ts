@@ -6,6 +6,7 @@ export { type AccessRule, type Handlers, implement, type Implementation } from "
 export { headerScheme, httpScheme, type OpenApiAdditions, type SecuritySchemes } from "./openapi.ts";
 export type { Authenticator, Principal, Role } from "./principal.ts";
 export type { AuditNote, RequestContext } from "./request-context.ts";
+export { derivedFrom, readSecretFile, secretFileEvents } from "./secret-file.ts";
 export {
   connectServiceRedis,
   keepsDataInRedis,

@@ -18,7 +18,7 @@ export function servicePrefix(service: string, env: Environment): string {
 
 export function connectServiceRedis(
   service: string,
-  url: string,
+  url: RedisOptions["url"],
   env: Environment,
   onChange?: RedisOptions["onChange"],
 ): Promise<Redis> {

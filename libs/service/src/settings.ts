@@ -1,4 +1,8 @@
+import { messageOf } from "@hexad/errors";
 import { z } from "zod";
+import { followSecretFile } from "./secret-file.ts";
+
+const FILE = "_FILE";
 
 export type Environment = Partial<Record<string, string>>;
 
@@ -12,6 +16,8 @@ export interface Setting<Value = unknown> {
   type: z.ZodType<Value, string>;
   /** HEXAD_<SERVICE>_X overrides HEXAD_X. */
   perService?: boolean;
+  /** HEXAD_X_FILE may name a file that holds it. */
+  secret?: boolean;
 }
 
 export type SettingsSchema = Record<string, Setting>;
@@ -20,24 +26,41 @@ export type SettingsOf<Schema extends SettingsSchema> = {
   [Key in keyof Schema]: z.output<Schema[Key]["type"]> | (Schema[Key] extends { fallback: string } ? never : undefined);
 };
 
-/** Reads and checks settings, naming every bad one. It never repeats a value, which may be a secret. */
+/**
+ * Reads and checks settings, naming every bad one. It never repeats a value, which may be a secret. A secret from a
+ * file follows that file, so read its property each time that it is used.
+ */
 export function readSettings<Schema extends SettingsSchema>(
   schema: Schema,
   env: Environment,
   service?: string,
 ): SettingsOf<Schema> {
   const problems: string[] = [];
-  const values = Object.entries(schema).map(([key, setting]) => {
-    const override = setting.perService && service ? setting.name.replace("_", `_${service.toUpperCase()}_`) : "";
-    const name = env[override]?.trim() ? override : setting.name;
+  const settings: Record<string, unknown> = {};
+  for (const [key, setting] of Object.entries(schema)) {
+    const name = variablesOf(setting, service).find((candidate) => env[candidate]?.trim()) ?? setting.name;
     const text = env[name]?.trim() || setting.fallback;
-    if (text === undefined) return [key, undefined];
-    const result = setting.type.safeParse(text);
-    if (!result.success) problems.push(`${name} ${result.error.issues[0]?.message ?? "is not valid"}`);
-    return [key, result.data];
-  });
+    const parse = (given: string) => {
+      const result = setting.type.safeParse(given);
+      if (!result.success) throw new Error(`${name} ${result.error.issues[0]?.message ?? "is not valid"}`);
+      return result.data;
+    };
+    try {
+      if (text !== undefined && setting.secret && name.endsWith(FILE))
+        Object.defineProperty(settings, key, { enumerable: true, get: followSecretFile(name, text, parse) });
+      else settings[key] = text === undefined ? undefined : parse(text);
+    } catch (error) {
+      problems.push(messageOf(error));
+    }
+  }
   if (problems.length > 0) throw new Error(problems.join("; "));
-  return Object.fromEntries(values) as SettingsOf<Schema>;
+  return settings as SettingsOf<Schema>;
+}
+
+/** The first of them that is set holds. */
+function variablesOf({ name, perService, secret }: Setting, service?: string): string[] {
+  const names = perService && service ? [name.replace("_", `_${service.toUpperCase()}_`), name] : [name];
+  return secret ? names.flatMap((plain) => [plain, plain + FILE]) : names;
 }
 
 /** Messages continue a sentence that starts with the setting's name. */

@@ -4,23 +4,21 @@ import { smtpNotConfigured } from "../domain/errors.ts";
 
 /** Mails notices as plain text. The server is the operator's own setting, so it needs no allow list. */
 export class MailSender implements Sender {
-  constructor(
-    private readonly smtpUrl: string | undefined,
-    private readonly from: string,
-  ) {}
+  constructor(private readonly settings: { smtpUrl: string | undefined; smtpFrom: string }) {}
 
   check(): Promise<void> {
-    return this.smtpUrl === undefined ? Promise.reject(smtpNotConfigured()) : Promise.resolve();
+    return this.settings.smtpUrl === undefined ? Promise.reject(smtpNotConfigured()) : Promise.resolve();
   }
 
   async send({ alert }: StoredAlert, message: NoticeMessage): Promise<void> {
-    if (this.smtpUrl === undefined) throw smtpNotConfigured();
-    const url = new URL(this.smtpUrl);
+    const { smtpUrl, smtpFrom } = this.settings;
+    if (smtpUrl === undefined) throw smtpNotConfigured();
+    const url = new URL(smtpUrl);
     for (const name of ["dnsTimeout", "connectionTimeout", "greetingTimeout", "socketTimeout"])
       if (!url.searchParams.has(name)) url.searchParams.set(name, String(SEND_TIMEOUT_MS));
     const { createTransport } = await import("nodemailer");
     await createTransport(url.href).sendMail({
-      from: this.from,
+      from: smtpFrom,
       to: alert.email,
       // The same in every attempt, so that a mail program shows a repeat once.
       messageId: `<${message.id}@hexad.invalid>`,

@@ -113,7 +113,11 @@ scenario(
     expect(spec).toMatchObject({
       nodeName: "large",
       serviceAccountName: "trainer",
-      volumes: [{ configMap: { name: "settings" } }, { emptyDir: { medium: "Memory", sizeLimit: "2Gi" } }],
+      volumes: [
+        { configMap: { name: "settings" } },
+        { emptyDir: { medium: "Memory", sizeLimit: "2Gi" } },
+        { name: "hexad-home" },
+      ],
       containers: [
         {
           image: "registry.example/mine:2",

@@ -5,15 +5,15 @@ import { MAX_RESPONSE_BYTES, type Network, REQUEST_TIMEOUT_MS } from "../domain/
 import { isMessagingService, parseSid } from "../domain/sids.ts";
 
 /** Widgets reach only what the policy allows. The gateway is the operator's own choice, so it needs no entry there. */
-export function guardedNetwork(policy: EgressPolicy, gatewayUrl: string | undefined): Network {
+export function guardedNetwork(policy: EgressPolicy, settings: { gatewayUrl: string | undefined }): Network {
   const request = (outgoing: HttpRequest) => send(policy, outgoing);
-  if (gatewayUrl === undefined) return { request };
-
-  const gateway = new URL(gatewayUrl);
-  const gatewayPolicy = { ...policy, allow: [{ host: canonicalHost(gateway.hostname), port: portOf(gateway) }] };
+  if (settings.gatewayUrl === undefined) return { request };
   return {
     request,
     async deliver(account, message) {
+      const { gatewayUrl = "" } = settings;
+      const gateway = new URL(gatewayUrl);
+      const gatewayPolicy = { ...policy, allow: [{ host: canonicalHost(gateway.hostname), port: portOf(gateway) }] };
       const { response, failure } = await send(gatewayPolicy, {
         method: "POST",
         url: `${gatewayUrl}/2010-04-01/Accounts/${parseSid("AC", gateway.username) ?? account}/Messages.json`,

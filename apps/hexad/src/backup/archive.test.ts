@@ -1,3 +1,4 @@
+import { createReadStream } from "node:fs";
 import { Readable } from "node:stream";
 import { TempDir } from "@hexad/testing";
 import { expect, test } from "vitest";
@@ -8,7 +9,7 @@ function encode(keys) {
   return Buffer.concat([archive.start(["kv"]), archive.service("kv"), archive.keys(keys), archive.end()]);
 }
 
-const read = (files, bytes) => Readable.from(readArchive(files.write("backup", bytes))).toArray();
+const read = (files, bytes) => Readable.from(readArchive(createReadStream(files.write("backup", bytes)))).toArray();
 const KEY = { name: "{é}:\n", expiresAt: 1_800_000_000_001, dump: Buffer.of(0, 255, 10) };
 
 test("keys come back as they were written, whatever their size", async () => {

@@ -5,15 +5,14 @@
 //   K  when the key expires (8 bytes; 0 for never), the length of its name (4 bytes), the name, and DUMP's bytes
 //   E  last: the SHA-256 of all that is before this frame
 import { createHash } from "node:crypto";
-import { open } from "node:fs/promises";
 import type { StoredKey } from "@hexad/cli";
 import { z } from "zod";
 
 const FORMAT = 1;
 const MAGIC = Buffer.from("hexad backup\n");
+const AGE_MAGIC = Buffer.from("age-encryption.org").subarray(0, MAGIC.length);
 const FRAME_HEAD_BYTES = 5;
 const KEY_HEAD_BYTES = 12;
-const READ_BYTES = 1 << 20;
 
 const headerShape = z.object({ format: z.number(), createdAt: z.string(), services: z.array(z.string()) });
 
@@ -63,36 +62,50 @@ function frame(kind: string, ...parts: Buffer[]): Buffer[] {
 export type Entry = { header: Header } | { service: string; key: StoredKey };
 
 /** Damage may show only at the end, so nothing that it yields can be trusted before it has finished. */
-export async function* readArchive(path: string): AsyncGenerator<Entry> {
-  await using file = await open(path);
-  const { size } = await file.stat();
-  const digest = createHash("sha256");
-  let buffered = Buffer.alloc(0);
-  let position = 0;
+export async function* readArchive(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Entry> {
+  const chunks = bytes[Symbol.asyncIterator]();
+  let buffered: Buffer = Buffer.alloc(0);
 
-  async function take(length: number): Promise<Buffer> {
-    if (length > buffered.length + size - position) throw damaged();
-    while (buffered.length < length) {
-      const room = Buffer.allocUnsafe(Math.min(Math.max(length - buffered.length, READ_BYTES), 1 << 30));
-      const { bytesRead } = await file.read(room, 0, room.length, position);
-      if (bytesRead === 0) throw damaged();
-      position += bytesRead;
-      buffered = Buffer.concat([buffered, room.subarray(0, bytesRead)]);
+  /** Fewer bytes come only at the end. */
+  async function takeUpTo(length: number): Promise<Buffer> {
+    const parts: Uint8Array[] = [buffered];
+    for (let size = buffered.length; size < length;) {
+      const next = await chunks.next();
+      if (next.done) break;
+      size += next.value.length;
+      parts.push(next.value);
     }
+    if (parts.length > 1) buffered = Buffer.concat(parts);
     const taken = buffered.subarray(0, length);
     buffered = buffered.subarray(length);
     return taken;
   }
 
-  if (size < MAGIC.length || !MAGIC.equals(await take(MAGIC.length)))
+  try {
+    yield* readFrames(takeUpTo);
+  } finally {
+    await chunks.return?.();
+  }
+}
+
+async function* readFrames(takeUpTo: (length: number) => Promise<Buffer>): AsyncGenerator<Entry> {
+  async function take(length: number): Promise<Buffer> {
+    const taken = await takeUpTo(length);
+    if (taken.length < length) throw damaged();
+    return taken;
+  }
+
+  const start = await takeUpTo(MAGIC.length);
+  if (start.equals(AGE_MAGIC)) throw new Error("the backup is encrypted; name the file of its key with --identity");
+  if (!start.equals(MAGIC))
     throw new Error("the file is not a Hexad backup; if it was compressed or encrypted, undo that first");
-  digest.update(MAGIC);
+  const digest = createHash("sha256").update(MAGIC);
   let service: string | undefined;
   for (;;) {
     const head = await take(FRAME_HEAD_BYTES);
     const [kind, body] = [head.toString("latin1", 0, 1), await take(head.readUInt32BE(1))];
     if (kind === "E") {
-      if (!digest.digest().equals(body) || position - buffered.length !== size) throw damaged();
+      if (!digest.digest().equals(body) || (await takeUpTo(1)).length > 0) throw damaged();
       return;
     }
     digest.update(head).update(body);
@@ -124,6 +137,6 @@ function parseKey(body: Buffer): StoredKey {
   };
 }
 
-function damaged(): Error {
+export function damaged(): Error {
   return new Error("the backup is cut off or damaged; copy it again, or use another");
 }

@@ -3,7 +3,9 @@ import { open, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { hasErrorCode } from "@hexad/errors";
+import { isUrl } from "@hexad/s3";
 import { ArchiveEncoder } from "./archive.ts";
+import { saveToBucket } from "./bucket.ts";
 import type { Stores } from "./stores.ts";
 
 /** By service. */
@@ -11,11 +13,15 @@ export type Totals = Record<string, { keys: number; bytes: number }>;
 
 interface Options {
   force?: boolean;
+  /** Public keys, each of whose secret keys can open the backup. */
+  recipient?: string[];
+  keep?: number;
   signal: AbortSignal;
 }
 
-/** Writes a backup to standard output for "-", or else to a file that appears only when it is whole. */
-export async function backUp(stores: Stores, path: string, { force, signal }: Options): Promise<Totals> {
+/** Writes a backup to standard output for "-", or else to a file or an object that appears only when it is whole. */
+export async function backUp(stores: Stores, path: string, { force, recipient, keep, signal }: Options) {
+  const encryption = recipient && (await (await import("./encryption.ts")).checkableEncryption(recipient));
   const totals: Totals = {};
   async function* pieces(): AsyncGenerator<Buffer> {
     const archive = new ArchiveEncoder();
@@ -34,9 +40,11 @@ export async function backUp(stores: Stores, path: string, { force, signal }: Op
     yield archive.end();
   }
 
+  if (isUrl(path)) return { totals, url: await saveToBucket(path, pieces(), { encryption, keep, signal }) };
   try {
-    await (path === "-" ? writeToStdout(pieces(), signal) : writeToFile(pieces(), path, { force, signal }));
-    return totals;
+    const bytes = encryption?.encrypt(pieces()) ?? pieces();
+    await (path === "-" ? writeToStdout(bytes, signal) : writeToFile(bytes, path, { force, signal }));
+    return { totals };
   } catch (error) {
     if (!hasErrorCode(error, "ENOSPC")) throw error;
     throw new Error("the disk is full, so the backup was not saved; free some space, or write it elsewhere", {
@@ -45,7 +53,7 @@ export async function backUp(stores: Stores, path: string, { force, signal }: Op
   }
 }
 
-async function writeToStdout(pieces: AsyncIterable<Buffer>, signal: AbortSignal): Promise<void> {
+async function writeToStdout(pieces: AsyncIterable<Uint8Array>, signal: AbortSignal): Promise<void> {
   const { isTTY, fd } = process.stdout;
   if (isTTY) throw new Error("a backup is binary; redirect it, or name a file");
   const target = fstatSync(fd);
@@ -54,7 +62,7 @@ async function writeToStdout(pieces: AsyncIterable<Buffer>, signal: AbortSignal)
   await pipeline(pieces, createWriteStream("", { fd, autoClose: false }), { signal });
 }
 
-async function writeToFile(pieces: AsyncIterable<Buffer>, path: string, { force, signal }: Options): Promise<void> {
+async function writeToFile(pieces: AsyncIterable<Uint8Array>, path: string, { force, signal }: Options): Promise<void> {
   if (!force && existsSync(path)) throw new Error(`${path} exists; choose another name, or add --force`);
   if (!existsSync(dirname(path))) throw new Error(`there is no directory ${dirname(path)}`);
   const draft = `${path}.${process.pid}.tmp`;

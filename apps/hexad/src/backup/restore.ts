@@ -7,6 +7,9 @@ import type { Stores } from "./stores.ts";
 const KEYS_AT_ONCE = 256;
 const BYTES_AT_ONCE = 8 << 20;
 
+/** Gives a backup's plain bytes from their start, each time that it is called. */
+export type OpenBackup = () => AsyncIterable<Uint8Array>;
+
 export interface Contents {
   createdAt: string;
   totals: Totals;
@@ -15,9 +18,9 @@ export interface Contents {
 }
 
 /** Reads a whole backup, and throws unless it is as it was written. */
-export async function verify(path: string): Promise<Contents> {
+export async function verify(open: OpenBackup): Promise<Contents> {
   const contents: Contents = { createdAt: "", totals: {}, samples: new Map() };
-  for await (const entry of readArchive(path)) {
+  for await (const entry of readArchive(open())) {
     if ("header" in entry) {
       contents.createdAt = entry.header.createdAt;
       contents.totals = Object.fromEntries(entry.header.services.map((name) => [name, { keys: 0, bytes: 0 }]));
@@ -32,12 +35,17 @@ export async function verify(path: string): Promise<Contents> {
 }
 
 /** Nothing is changed until every service has passed every check. Until the end, none of them will start. */
-export async function restore(stores: Stores, path: string, { samples }: Contents, replace: boolean): Promise<void> {
+export async function restore(
+  stores: Stores,
+  open: OpenBackup,
+  { samples }: Contents,
+  replace: boolean,
+): Promise<void> {
   for (const [service, store] of stores) await store.checkRestore({ replace, sample: samples.get(service) });
   try {
     for (const store of stores.values()) await store.beginRestore();
     for (const store of stores.values()) await store.clear();
-    await load(stores, path);
+    await load(stores, open);
     for (const store of stores.values()) await store.finishRestore();
   } catch (error) {
     const state = "The restore is unfinished, and its services will not start until it is run again with --replace";
@@ -45,9 +53,9 @@ export async function restore(stores: Stores, path: string, { samples }: Content
   }
 }
 
-async function load(stores: Stores, path: string): Promise<void> {
+async function load(stores: Stores, open: OpenBackup): Promise<void> {
   let batch: { store?: BackupStore; keys: StoredKey[]; bytes: number } = { keys: [], bytes: 0 };
-  for await (const entry of readArchive(path)) {
+  for await (const entry of readArchive(open())) {
     if ("header" in entry) continue;
     const store = stores.get(entry.service);
     if (store === undefined) continue;

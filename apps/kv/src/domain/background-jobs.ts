@@ -20,8 +20,6 @@ interface JobDeps extends CatalogJobDeps {
   scopes: { purgeDeleted(): Promise<void> };
   tokens: { dropExpired(): Promise<void> };
   sealer: Sealer;
-  /** Whether there are several encryption keys. */
-  isRotating: boolean;
   measureQuotas: () => Promise<void>;
   historyMs: number;
   warn: (message: string) => void;
@@ -43,8 +41,7 @@ export function startBackgroundJobs(deps: JobDeps): () => Promise<void> {
   jobs.repeat("emptying deleted namespaces", PURGE_MS, () => scopes.purgeDeleted());
   jobs.repeat("dropping expired tokens", TOKEN_EXPIRY_MS, () => tokens.dropExpired());
   jobs.repeat("measuring quotas", USAGE_MS, deps.measureQuotas);
-  if (deps.isRotating)
-    jobs.repeat("sealing secrets anew", RESEAL_MS, () => resealSecrets(store.acls, deps.sealer)).wake();
+  jobs.repeat("sealing secrets anew", RESEAL_MS, () => resealSecrets(store.acls, deps.sealer)).wake();
   return async () => {
     const stopped = jobs.stop();
     // Without it, the others take over this replica's checks a few seconds later.

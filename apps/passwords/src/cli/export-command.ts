@@ -4,11 +4,12 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { type CommandContext, count, interruptible, printResult, resultCommand, withProgress } from "@hexad/cli";
 import { hasErrorCode, orIfMissing } from "@hexad/errors";
+import { isUrl } from "@hexad/s3";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { HASH_KINDS } from "../domain/hash-kinds.ts";
 import { isCorpus, type Manifest, packsOf } from "../domain/manifest.ts";
 import { exportBundle, packText } from "../store/bundle/export.ts";
-import { isUrl, openLocation } from "../store/bundle/locations.ts";
+import { openLocation } from "../store/bundle/locations.ts";
 import { describePack } from "./change.ts";
 import { ownFiles } from "./local-files.ts";
 

@@ -5,6 +5,7 @@ import { healthService } from "../builtin/health.ts";
 import { monitorService } from "../builtin/monitor.ts";
 import { openApiReplier } from "../builtin/openapi.ts";
 import { operatorsOfAny } from "../builtin/operators.ts";
+import { readinessReply } from "../builtin/ops.ts";
 import { reflectionServices } from "../builtin/reflection.ts";
 import { signInService } from "../builtin/sign-in.ts";
 import { servedElsewhere } from "../errors.ts";
@@ -65,13 +66,17 @@ export async function createListeners(
       owners,
       pages: pages && mountPages(pages, runtime),
       openApiReply: openApiReplier(mounted),
+      readinessReply: () => readinessReply(runtime.phase()),
       inFlight,
       memoryBudget,
       log: telemetry.log,
     }),
     new Connections(limits, telemetry.registry),
-    timeoutMs,
-    maxConnectionAgeSeconds && maxConnectionAgeSeconds * 1000,
+    {
+      timeoutMs,
+      keepAliveMs: settings.keepAliveSeconds * 1000,
+      maxAgeMs: maxConnectionAgeSeconds && maxConnectionAgeSeconds * 1000,
+    },
   );
   runtime.stopping.addEventListener("abort", () => inFlight.stopKeepingAlive());
   runtime.onStop(async () => {

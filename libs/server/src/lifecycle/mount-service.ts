@@ -1,6 +1,5 @@
 import { resolve } from "node:path";
 import type { AuditTrail } from "@hexad/audit";
-import { secretMatcher } from "@hexad/auth";
 import { createRateLimiter, failOpen, type RateLimiter } from "@hexad/rate-limit";
 import type { Redis } from "@hexad/redis";
 import {
@@ -15,7 +14,7 @@ import type { Exchange } from "@hexad/transcoder";
 import { audit } from "../interceptors/audit.ts";
 import { authenticate } from "../interceptors/authenticate.ts";
 import { type Endpoint, endpointsOf } from "../interceptors/chain.ts";
-import { type FindOperator, operatorsOf } from "../interceptors/operators.ts";
+import { adminTokenMatcher, type FindOperator, operatorsOf } from "../interceptors/operators.ts";
 import { rateLimit } from "../interceptors/rate-limit.ts";
 import { requireStore } from "../interceptors/require-store.ts";
 import { PublicUrlResolver } from "../public-url.ts";
@@ -43,14 +42,16 @@ export function allReady(mounted: MountedService[]): boolean {
 export function prepareService(definition: LoadedService, runtime: ServerRuntime): () => Promise<MountedService> {
   const { name } = definition;
   const { env, telemetry, redisHealth, draining, httpsPort } = runtime;
-  const { dataDir, redisUrl, adminTokens, publicUrl, digestKey } = readSettings(commonSettings, env, name);
+  const common = readSettings(commonSettings, env, name);
+  const { dataDir, publicUrl, digestKey } = common;
+  const redisUrl = common.redisUrl === undefined ? undefined : () => common.redisUrl ?? "";
   const settings = readSettings(definition.settings, env);
   const needsRedis = keepsDataInRedis(definition, env);
   if (needsRedis && redisUrl === undefined) {
     const other = definition.replacesRedis ? `, or ${definition.replacesRedis} for its other store` : "";
     throw new Error(`${name} needs a Redis: set HEXAD_REDIS_URL${other}`);
   }
-  if (adminTokens === undefined)
+  if (common.adminTokens === undefined)
     throw new Error(`${name} needs an admin token: set HEXAD_ADMIN_TOKEN to a long random secret`);
 
   const { requireHttps, tlsCert, trustedProxies = [] } = runtime.settings;
@@ -85,7 +86,7 @@ export function prepareService(definition: LoadedService, runtime: ServerRuntime
   }
 
   return async () => {
-    const isAdminToken = secretMatcher(adminTokens);
+    const isAdminToken = adminTokenMatcher(common);
     const findOperator = operatorsOf(name, isAdminToken, runtime.users);
     const trail = runtime.auditTrails.open(name, redisUrl);
     const context = { settings, dataDir: resolve(dataDir), digestKey, log, metrics: telemetry.registry };

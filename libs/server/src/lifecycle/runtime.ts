@@ -1,5 +1,6 @@
 import type { Users } from "@hexad/oidc";
 import type { Environment, SettingsOf } from "@hexad/service";
+import type { Phase } from "../builtin/ops.ts";
 import type { AuthFailures } from "../interceptors/auth-failures.ts";
 import type { LoadShedder } from "../interceptors/load-shedder.ts";
 import type { AuditTrails } from "../observability/audit-trails.ts";
@@ -23,6 +24,7 @@ export interface ServerRuntime {
   /** Aborts when the server is told to stop. It goes on serving until `draining` does. */
   stopping: AbortSignal;
   draining: AbortSignal;
+  phase: () => Phase;
   httpsPort: () => number | undefined;
   /** Adds a step to the shutdown. Steps run last first. */
   onStop: (step: () => unknown) => void;

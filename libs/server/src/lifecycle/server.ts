@@ -1,7 +1,13 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { readOidcSettings, Users } from "@hexad/oidc";
-import { type Environment, readSettings, type RunningService, type ServiceDefinition } from "@hexad/service";
+import {
+  type Environment,
+  readSettings,
+  type RunningService,
+  secretFileEvents,
+  type ServiceDefinition,
+} from "@hexad/service";
 import type { Logger } from "pino";
 import { createOpsServer, type Phase } from "../builtin/ops.ts";
 import { AuthFailures } from "../interceptors/auth-failures.ts";
@@ -51,6 +57,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
 
   const users = usersOf(options);
   let phase: Phase = "starting";
+  const mounted: MountedService[] = [];
   let httpsPort: number | undefined;
   const telemetry = new Telemetry(settings.logLevel, options.logOutput);
   const [stopping, draining] = [new AbortController(), new AbortController()];
@@ -59,6 +66,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   const onStop = (step: () => unknown) => void stopSteps.unshift(step);
   const memory = new MemoryMonitor(settings.memoryLimitMb ?? availableMegabytes(), telemetry.registry);
   onStop(() => memory.stop());
+  onStop(logSecretFiles(telemetry.log));
   const runtime: ServerRuntime = {
     env,
     settings,
@@ -71,6 +79,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     users,
     stopping: stopping.signal,
     draining: draining.signal,
+    phase: () => (phase === "ready" && !allReady(mounted) ? "starting" : phase),
     httpsPort: () => httpsPort,
     onStop,
   };
@@ -87,8 +96,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
 
   try {
     const starters = options.services.map((definition) => prepareService(definition, runtime));
-    const mounted: MountedService[] = [];
-    const ops = createOpsServer(() => (phase === "ready" && !allReady(mounted) ? "starting" : phase), telemetry);
+    const ops = createOpsServer(runtime.phase, telemetry);
     const opsPort = await listen(ops, { host: address, port: settings.opsPort, setting: "HEXAD_OPS_PORT" });
     onStop(() => ops.close().closeAllConnections());
 
@@ -125,6 +133,13 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     await stop();
     throw error;
   }
+}
+
+/** Returns what stops it. */
+function logSecretFiles(log: Logger): () => void {
+  const [info, warn] = [(message: string) => log.info(message), (message: string) => log.warn(message)];
+  secretFileEvents.on("changed", info).on("problem", warn);
+  return () => void secretFileEvents.off("changed", info).off("problem", warn);
 }
 
 function usersOf({ env, services, elsewhere = [] }: ServerOptions): Users | undefined {

@@ -28,7 +28,7 @@ export class AuditTrails {
   }
 
   /** Without a Redis, the events go to the log alone. */
-  open(service: string, redisUrl?: string): AuditTrail {
+  open(service: string, redisUrl?: () => string): AuditTrail {
     const settings = readSettings(auditSettings, this.env, service);
     const log = this.telemetry.log.child({ service });
     const url = settings.toRedis ? redisUrl : undefined;
@@ -37,7 +37,7 @@ export class AuditTrails {
     let isFailing = false;
 
     // A connection of its own, so that a search of the trail delays no request.
-    const connect = (to: string) =>
+    const connect = (to: () => string) =>
       (redis = Redis.connect({ url: to, prefix: servicePrefix(service, this.env), name: "hexad-audit" }));
     const store = url && (() => (events ??= connect(url).then((connection) => new EventStore(connection, settings))));
     const trail = new AuditTrail(service, {

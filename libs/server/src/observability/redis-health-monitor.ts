@@ -55,7 +55,7 @@ export class RedisHealthMonitor {
   }
 
   /** Throws if Redis has a fatal problem. One that is away is no failure, and is checked when it is back. */
-  async connect(service: string, url: string, log: Logger): Promise<Redis> {
+  async connect(service: string, url: () => string, log: Logger): Promise<Redis> {
     let onBack = (): void => undefined;
     const redis = await connectServiceRedis(service, url, this.env, (failure) => {
       this.setUp(service, failure === undefined);
@@ -90,7 +90,7 @@ export class RedisHealthMonitor {
   }
 
   /** For a service that keeps only rate limits there, so that nothing about this Redis stops it or loses data. */
-  async connectForLimits(service: string, url: string, log: Logger): Promise<Redis> {
+  async connectForLimits(service: string, url: () => string, log: Logger): Promise<Redis> {
     const redis = await connectServiceRedis(service, url, this.env, (failure) =>
       log.warn(failure === undefined ? "Redis is back" : `Redis is away, so no rate limit applies: ${failure}`),
     );

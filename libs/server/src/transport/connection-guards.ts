@@ -2,8 +2,12 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Http2Session } from "node:http2";
 import type { Socket } from "node:net";
 
-/** Longer than the 60 s for which proxies usually keep an idle connection, so that they close it first. */
-export const KEEP_ALIVE_MS = 75_000;
+export interface ConnectionTimes {
+  /** How long a client may take to send its headers, or stay silent on a new connection. */
+  timeoutMs: number;
+  keepAliveMs: number;
+  maxAgeMs: number | undefined;
+}
 
 const MAX_PIPELINED_REQUESTS = 100;
 

@@ -29,6 +29,7 @@ interface Parts extends SharedByRequests {
   owners: { definition: ServiceDefinition; rest: RestRouter }[];
   pages: MountedPages | undefined;
   openApiReply: () => RestReply;
+  readinessReply: () => RestReply;
   inFlight: InFlight;
 }
 
@@ -53,6 +54,10 @@ export class Dispatcher {
     const { rpcs, pages } = this.parts;
     const { path } = exchange;
     if (rpcs.find(path) || pages?.claims(path) || asksForOpenApi(exchange)) return false;
+    if (asksForReadiness(exchange)) {
+      exchange.send(this.parts.readinessReply());
+      return true;
+    }
     const rest = this.ownerOf(path);
     const request = this.track(exchange, rest.service, "rest");
     this.inTurn(exchange, () => rest.handle(request));
@@ -113,6 +118,11 @@ export class Dispatcher {
       exchange.destroy();
     });
   }
+}
+
+/** A cloud's load balancer checks the port that it sends to, and most ask for "/" unless they are told otherwise. */
+function asksForReadiness({ path, method }: Exchange): boolean {
+  return (path === "/readyz" || path === "/") && (method === "GET" || method === "HEAD");
 }
 
 function asksForOpenApi({ path, method }: Exchange): boolean {

@@ -12,7 +12,8 @@ export interface Address {
 /** Resolves with the port, which the system picks if it is 0. */
 export async function listen(server: Server, { host, port, setting }: Address): Promise<number> {
   try {
-    await once(server.listen({ host, port, backlog: 4096 }), "listening");
+    // Without a host, Node listens on "::" too, but on "0.0.0.0" where the kernel has no IPv6.
+    await once(server.listen({ host: host === "::" ? undefined : host, port, backlog: 4096 }), "listening");
   } catch (error) {
     const advice = hasErrorCode(error, "EADDRINUSE")
       ? `the port is in use; stop what holds it, or set ${setting} to another`

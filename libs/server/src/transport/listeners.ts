@@ -2,7 +2,7 @@ import { createServer as createHttp1, type Server as Http1Server } from "node:ht
 import { createServer as createHttp2, type Http2Server, type Http2Session } from "node:http2";
 import type { Socket } from "node:net";
 import { createServer as createTls, type SecureContextOptions, type Server as TlsServer } from "node:tls";
-import { KEEP_ALIVE_MS, limitAge, oneAtATime, requirePongs } from "./connection-guards.ts";
+import { type ConnectionTimes, limitAge, oneAtATime, requirePongs } from "./connection-guards.ts";
 import type { Connections } from "./connection-limits.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import { Http1FastPath } from "./fast-path/http1.ts";
@@ -27,11 +27,11 @@ export class ApiListeners {
   constructor(
     dispatcher: Dispatcher,
     private readonly connections: Connections,
-    private readonly timeoutMs: number,
-    maxAgeMs: number | undefined,
+    private readonly times: ConnectionTimes,
   ) {
+    const { timeoutMs, keepAliveMs, maxAgeMs } = times;
     // The watchdog limits bodies, since only it knows which requests are streams.
-    const timeouts = { headersTimeout: timeoutMs, requestTimeout: 0, keepAliveTimeout: KEEP_ALIVE_MS };
+    const timeouts = { headersTimeout: timeoutMs, requestTimeout: 0, keepAliveTimeout: keepAliveMs };
     this.http1 = createHttp1(
       { ...timeouts, connectionsCheckingInterval: 500, maxHeaderSize: PARSER_HEADER_BYTES },
       oneAtATime(dispatcher.serve),
@@ -59,7 +59,7 @@ export class ApiListeners {
     // The HTTP/1.1 server listens, which keeps its timeouts running, but meets a socket only once it is sorted.
     const [accept] = this.http1.listeners("connection");
     const handOver = (socket: Socket) => void accept?.call(this.http1, socket);
-    this.http1FastPath = new Http1FastPath({ offer: dispatcher.offerRest, handOver }, timeoutMs);
+    this.http1FastPath = new Http1FastPath({ offer: dispatcher.offerRest, handOver }, times);
     this.http1.removeAllListeners("connection").on("connection", (socket) => {
       if (connections.accept(socket)) this.sniff(socket);
     });
@@ -70,7 +70,7 @@ export class ApiListeners {
   }
 
   listenTls(address: Address, identity: SecureContextOptions): Promise<number> {
-    const options = { ALPNProtocols: ["h2", "http/1.1"], handshakeTimeout: this.timeoutMs, noDelay: true };
+    const options = { ALPNProtocols: ["h2", "http/1.1"], handshakeTimeout: this.times.timeoutMs, noDelay: true };
     const clientCertificates = { requestCert: identity.ca !== undefined, rejectUnauthorized: true };
     this.tls = createTls({ ...identity, ...options, ...clientCertificates }, (socket) => {
       if (socket.alpnProtocol === "h2") this.serveHttp2(socket);
@@ -105,13 +105,13 @@ export class ApiListeners {
 
   private serveHttp2(socket: Socket): void {
     // After GOAWAY a session sends no pings, and only TCP can notice a client that vanishes.
-    this.http2.emit("connection", socket.setKeepAlive(true, this.timeoutMs));
+    this.http2.emit("connection", socket.setKeepAlive(true, this.times.timeoutMs));
   }
 
   private sniff(socket: Socket): void {
     let seen = Buffer.alloc(0);
     const drop = () => socket.destroy();
-    const timer = setTimeout(drop, this.timeoutMs).unref();
+    const timer = setTimeout(drop, this.times.timeoutMs).unref();
     const onData = (chunk: Buffer) => {
       seen = Buffer.concat([seen, chunk]);
       const start = seen.toString("latin1", 0, HTTP2_PREFACE.length);

@@ -5,6 +5,7 @@ const RECORDS_AT_ONCE = 100;
 
 /** Moves secrets from older keys to the first, so that the older ones can be dropped. */
 export async function resealSecrets(store: AclStore, sealer: Sealer): Promise<void> {
+  if (!sealer.isRotating) return;
   for (const kind of ["tokens", "authMethods"] as const) {
     const idOf = (record: AclRecords[typeof kind]) => ("accessorId" in record ? record.accessorId : record.id);
     const old = (await store.all(kind)).filter((record) => sealer.reseal(record.sealedSecret, idOf(record)));

@@ -26,7 +26,7 @@ export function etcdAddressOf(settings: Settings): EtcdAddress | undefined {
       throw new Error(`HEXAD_KV_ETCD_${name} cannot be read: ${messageOf(error)}`, { cause: error });
     }
   }
-  return { ...etcdAddress(urls, settings.etcdPrefix), ca, cert, key, user, password };
+  return { ...etcdAddress(urls, settings.etcdPrefix), ca, cert, key, user, password: () => settings.etcdPassword };
 }
 
 /** The prefix gets a slash at its end, or "one" would take the keys of "one-more" for its own. */

@@ -62,6 +62,7 @@ const runtimeVersion = z.strictObject({
   command: z.array(text).min(1).optional(),
   env: z.record(z.string().regex(VARIABLE_NAME, "must be a variable's name"), text).default({}),
   user: userId.default(1000),
+  group: userId.optional(),
   imagePullSecrets: z.array(z.string()).default([]),
   pod: podTemplate.optional(),
   allowedImages: z.array(pattern).default([]),

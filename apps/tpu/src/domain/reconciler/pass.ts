@@ -25,6 +25,8 @@ export interface ReconcilerDeps {
   logRetentionMs: number;
   /** Told of a step that failed. The next pass tries it again. */
   onFailure: (error: unknown) => void;
+  /** Told when workers of a node or a job are ended because one of them has failed or is gone. */
+  onWorkerLost?: (name: string, problem: string) => void;
 }
 
 /**
@@ -77,7 +79,10 @@ export class ReconcilePass {
       await advancePlaced(tx, found, observed, { ...timeouts, scheduleMs });
       return found;
     });
-    if (node) await this.launchMissing(node);
+    if (node === undefined) return;
+    const isEnding = node.placement?.ending.some((launch) => launches.includes(launch));
+    if (isEnding && node.problem !== undefined) this.deps.onWorkerLost?.(name, node.problem);
+    await this.launchMissing(node);
   }
 
   private async launchMissing(node: NodeRecord): Promise<void> {

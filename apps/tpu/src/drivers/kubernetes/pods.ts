@@ -2,7 +2,7 @@ import type { V1Affinity, V1OwnerReference, V1Pod, V1Service } from "@kubernetes
 import type { WorkerPlan, WorkerState } from "../../domain/driver.ts";
 import { parseLaunch } from "../../domain/resources/node-states.ts";
 import { workerCommand } from "../worker-command.ts";
-import { limitsOf, templateOf, tolerationsOf, volumesOf } from "./pod-template.ts";
+import { HOME, limitsOf, templateOf, tolerationsOf, volumesOf } from "./pod-template.ts";
 
 export const LAUNCH_LABEL = "hexad/launch";
 export const NODE_POOL_LABEL = "cloud.google.com/gke-nodepool";
@@ -37,10 +37,13 @@ export function podFor(plan: WorkerPlan, stopSeconds: number, serviceUid?: strin
   const { launch, nodeName, type, runtime, site } = plan;
   const { nodeId, worker } = parseLaunch(launch);
   const name = podName(nodeId, worker);
-  const { command, env } = workerCommand(plan, (other) => `${podName(nodeId, other)}.${serviceName(nodeId)}`);
+  const { command, env: given } = workerCommand(plan, (other) => `${podName(nodeId, other)}.${serviceName(nodeId)}`);
   const template = templateOf(plan);
-  const { volumes, volumeMounts } = volumesOf(template);
   const asRoot = runtime.user === 0;
+  // An image that does not know the user would leave it with "/", which it cannot write.
+  const needsHome = !asRoot && !("HOME" in given);
+  const env = needsHome ? { HOME, ...given } : given;
+  const { volumes, volumeMounts } = volumesOf(template, needsHome);
   return {
     metadata: {
       name,
@@ -63,6 +66,7 @@ export function podFor(plan: WorkerPlan, stopSeconds: number, serviceUid?: strin
       imagePullSecrets: runtime.imagePullSecrets.map((secret) => ({ name: secret })),
       securityContext: {
         runAsUser: runtime.user,
+        runAsGroup: runtime.group ?? runtime.user,
         runAsNonRoot: !asRoot,
         fsGroup: template.fsGroup,
         seccompProfile: { type: "RuntimeDefault" },

@@ -2,7 +2,7 @@
 // not simple it gets the connection for good.
 import type { Socket } from "node:net";
 import type { RestExchange } from "@hexad/transcoder";
-import { KEEP_ALIVE_MS } from "../connection-guards.ts";
+import type { ConnectionTimes } from "../connection-guards.ts";
 import { escapeRequestLine } from "../unescaped-url.ts";
 import { type HeaderFields, readSimpleRequest } from "./simple-request.ts";
 import { SocketExchange } from "./socket-exchange.ts";
@@ -19,18 +19,20 @@ export interface FastPathHost {
   handOver(socket: Socket): void;
 }
 
-/** The connections that are in the fastPath. */
+/** The connections that are on the fast path. */
 export class Http1FastPath {
   readonly connections = new Set<Connection>();
+  readonly keepAliveLines: string;
   private readonly sweeper = setInterval(() => {
     for (const connection of this.connections) connection.idleFor(SWEEP_INTERVAL_MS);
   }, SWEEP_INTERVAL_MS).unref();
 
   constructor(
     readonly host: FastPathHost,
-    /** How long a new connection may stay silent. */
-    readonly timeoutMs: number,
-  ) {}
+    readonly times: ConnectionTimes,
+  ) {
+    this.keepAliveLines = `Connection: keep-alive\r\nKeep-Alive: timeout=${times.keepAliveMs / 1000}\r\n`;
+  }
 
   adopt(socket: Socket, firstBytes?: Buffer): void {
     const connection = new Connection(socket, this);
@@ -56,7 +58,7 @@ class Connection {
     private readonly socket: Socket,
     private readonly fastPath: Http1FastPath,
   ) {
-    this.idleMsLeft = fastPath.timeoutMs;
+    this.idleMsLeft = fastPath.times.timeoutMs;
     socket.on("data", this.onData).on("close", this.onClose).on("end", endToo).on("error", ignore);
   }
 
@@ -81,7 +83,7 @@ class Connection {
       return;
     }
     this.fields = request?.fields;
-    this.exchange = request && new SocketExchange(request, this.socket, this.onWritten);
+    this.exchange = request && new SocketExchange(request, this.socket, this.fastPath.keepAliveLines, this.onWritten);
     if (!(this.exchange && this.fastPath.host.offer(this.exchange))) this.leave(bytes);
   }
 
@@ -90,7 +92,7 @@ class Connection {
     if (error || socket.destroyed || exchange === undefined) return;
     this.exchange = this.early = undefined;
     // A second longer than the client was told, as with Node, so that the client closes first.
-    this.idleMsLeft = KEEP_ALIVE_MS + 1000;
+    this.idleMsLeft = this.fastPath.times.keepAliveMs + 1000;
     exchange.onSent?.();
     exchange.close();
     if (!exchange.keepsConnection) socket.destroySoon();

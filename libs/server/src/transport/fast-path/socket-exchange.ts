@@ -1,11 +1,9 @@
 import { STATUS_CODES } from "node:http";
 import type { Socket } from "node:net";
 import { type Chunk, drainOf, Exchange, isBodiless, type RestExchange } from "@hexad/transcoder";
-import { KEEP_ALIVE_MS } from "../connection-guards.ts";
 import type { SimpleRequest } from "./simple-request.ts";
 
 const NOT_HEADER_TEXT = /[^\t -~\x80-\xff]/;
-const KEEP_ALIVE = `Connection: keep-alive\r\nKeep-Alive: timeout=${KEEP_ALIVE_MS / 1000}\r\n`;
 const LAST_CHUNK = "0\r\n\r\n";
 
 /** An exchange that writes, straight to the socket, the bytes that Node's ServerResponse would. */
@@ -24,6 +22,7 @@ export class SocketExchange extends Exchange implements RestExchange {
   constructor(
     { method, url, fields, body }: SimpleRequest,
     readonly socket: Socket,
+    private readonly keepAliveLines: string,
     private readonly onWritten: (error?: Error | null) => void,
   ) {
     super(method, url, { ...fields.headers });
@@ -64,7 +63,7 @@ export class SocketExchange extends Exchange implements RestExchange {
       head += `${name}: ${value}\r\n`;
     }
     this.chunked = headers["content-length"] === undefined && !isBodiless(status);
-    const connection = this.keepsConnection ? KEEP_ALIVE : "Connection: close\r\n";
+    const connection = this.keepsConnection ? this.keepAliveLines : "Connection: close\r\n";
     this.head = `${head}${dateLine()}${connection}${this.chunked ? "Transfer-Encoding: chunked\r\n\r\n" : "\r\n"}`;
   }
 

@@ -10,16 +10,19 @@ import {
   S3Client,
   S3ServiceException,
 } from "@aws-sdk/client-s3";
+import { Upload } from "@aws-sdk/lib-storage";
 import { messageOf, tlsProblem } from "@hexad/errors";
-import type { BundleLocation } from "../../domain/bundle.ts";
 
 const CONNECT_TIMEOUT_MS = 10_000;
 const IDLE_TIMEOUT_MS = 30_000;
 const MAX_WRITE_TRIES = 4;
 const RETRY_MS = 1000;
 
+/** S3 takes 10,000 parts, so an upload can have 312 GiB. */
+const PART_BYTES = 32 << 20;
+
 /** A prefix in S3, or in a store that speaks its API. The address and the keys come from the usual AWS variables. */
-export class S3Location implements BundleLocation {
+export class S3Location {
   private readonly client: S3Client;
 
   constructor(
@@ -35,7 +38,7 @@ export class S3Location implements BundleLocation {
       region: AWS_REGION || AWS_DEFAULT_REGION || "us-east-1",
       // A store of one's own seldom has a DNS name for each bucket.
       forcePathStyle: Boolean(AWS_ENDPOINT_URL_S3 || AWS_ENDPOINT_URL),
-      // Not every store understands the SDK's checksums, and a bundle has its own.
+      // Not every store understands the SDK's checksums, and our files have their own.
       requestChecksumCalculation: "WHEN_REQUIRED",
       responseChecksumValidation: "WHEN_REQUIRED",
       requestHandler: { connectionTimeout: CONNECT_TIMEOUT_MS, socketTimeout: IDLE_TIMEOUT_MS },
@@ -83,11 +86,21 @@ export class S3Location implements BundleLocation {
     }
   }
 
+  /** Writes content whose length is not known. The object appears only when it is whole. */
+  async upload(file: string, content: Readable): Promise<void> {
+    const params = { ...this.objectOf(file), Body: content };
+    try {
+      await new Upload({ client: this.client, params, partSize: PART_BYTES, queueSize: 2 }).done();
+    } catch (error) {
+      throw error === content.errored ? error : this.failure("written to", error);
+    }
+  }
+
   async remove(file: string): Promise<void> {
     try {
       await this.client.send(new DeleteObjectCommand(this.objectOf(file)));
     } catch (error) {
-      throw this.failure("cleared of an earlier bundle's parts", error);
+      throw this.failure(`cleared of ${file}`, error);
     }
   }
 
