@@ -8,13 +8,15 @@ const luaAsText = {
 };
 
 const [ALL, SLOW, RELEASE] = ["**/*.test.ts", "**/*.slow.test.ts", "**/*.release.test.ts"];
+const CLUSTER = "**/*.cluster.test.ts";
 
 /** The files of each `--mode`. Without one, as in a project's Nx target, vitest runs the fast and the slow ones. */
 const TIERS = {
-  fast: { include: [ALL], exclude: [SLOW, RELEASE] },
+  fast: { include: [ALL], exclude: [SLOW, RELEASE, CLUSTER] },
   slow: { include: [SLOW], exclude: [] },
   release: { include: [RELEASE], exclude: [] },
-  test: { include: [ALL], exclude: [RELEASE] },
+  cluster: { include: [CLUSTER], exclude: [] },
+  test: { include: [ALL], exclude: [RELEASE, CLUSTER] },
 };
 
 /** With HEXAD_TEST_REDIS, only what depends on Redis's topology runs. */
@@ -29,6 +31,14 @@ const ON_ETCD = {
     "apps/e2e/kv/src/{acl,catalog,clients,login,rest,rpc.topology,snapshots.topology,odd-input.slow,differential.slow}.test.ts",
   ],
   exclude: [],
+};
+
+/** One emulated machine at a time, on which everything takes twenty times as long. */
+const IN_GUESTS = {
+  globalSetup: "apps/e2e/cluster/src/global-setup.ts",
+  maxWorkers: 1,
+  testTimeout: 30 * 60_000,
+  hookTimeout: 5 * 60_000,
 };
 
 /** Files that take half a minute or more. */
@@ -60,6 +70,7 @@ export default defineConfig(({ mode }) => {
       hookTimeout: 120_000,
       // One more than CI has cores, since many tests wait for a lease or a session to run out.
       maxWorkers: 3,
+      ...(mode === "cluster" && IN_GUESTS),
     },
   };
 });

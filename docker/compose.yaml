@@ -17,9 +17,9 @@ x-service: &service
   depends_on:
     redis: { condition: service_healthy }
   restart: unless-stopped
-  init: true
   read_only: true
-  tmpfs: [/tmp]
+  # tpu runs startup scripts from there.
+  tmpfs: ["/tmp:exec"]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   mem_limit: 512m
@@ -60,6 +60,9 @@ services:
     ports: ["127.0.0.1:8084:8080"]
     # The process driver drives only the workers of its own host.
     hostname: tpu
+    environment:
+      <<: *environment
+      HEXAD_TPU_PROCESS_SCRIPTS: ${HEXAD_TPU_PROCESS_SCRIPTS:-}
     volumes: ["tpu:/data"]
 
   flows:
@@ -75,7 +78,8 @@ services:
     environment:
       <<: *environment
       HEXAD_PAGESPEED_ALLOW: ${HEXAD_PAGESPEED_ALLOW:-}
-      HEXAD_PAGESPEED_SANDBOX: ${HEXAD_PAGESPEED_SANDBOX:-}
+      # Docker's default seccomp profile leaves Chromium no sandbox, so the container is what contains a page.
+      HEXAD_PAGESPEED_SANDBOX: ${HEXAD_PAGESPEED_SANDBOX:-false}
     mem_limit: 2g
     shm_size: 512m
 

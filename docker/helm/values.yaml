@@ -1,4 +1,11 @@
-# docs/deployment.md explains these. Names are fixed, so a namespace holds one release.
+# docs/kubernetes.md explains these. Names are fixed, so a namespace holds one release. These defaults are for trying
+# Hexad on any cluster; values-production.yaml has the set-up that we recommend.
+
+# Refuses to install until all that values-production.yaml leaves to you is given.
+production: false
+# Mounts secrets as files, which pods read again when they change, in place of variables. An existingSecret must then
+# have all its keys.
+secretsAsFiles: false
 
 # The image with all six services. The console and the toolbox always run it. A service runs it unless its own `image`
 # gives another repository or tag, such as that of a build with `--build-arg SERVICE=kv`.
@@ -6,6 +13,8 @@ image:
   repository: hexad
   # Empty: the chart's appVersion. pagespeed runs this tag with "-chromium" added, but a tag of its own as it is.
   tag: ""
+  # Each service runs <repository>-<service>.
+  perService: false
   pullPolicy: IfNotPresent
   pullSecrets: []
 
@@ -32,12 +41,27 @@ defaults:
   extraVolumes: []
   extraVolumeMounts: []
   podAnnotations: {}
+  # For its Service, such as those that a cloud's load balancer reads.
+  serviceAnnotations: {}
+  # The timings of a Kubernetes probe. Startup ends when the process answers, before it has loaded its data.
+  probes:
+    startup: { periodSeconds: 2, timeoutSeconds: 5, failureThreshold: 300 }
+    readiness: { periodSeconds: 5, timeoutSeconds: 3 }
+    liveness: { periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6 }
+  priorityClassName: ""
+  # A ServiceAccount of yours, as for a cloud role that opens S3. tpu always has the chart's.
+  serviceAccountName: ""
   nodeSelector: {}
   tolerations: []
 
 passwords:
   enabled: true
   image: { repository: "", tag: "" }
+  # An s3://bucket/prefix that you export the corpus to. Each replica then copies it to a volume of its own, of
+  # volume.size, and there are no import or mirror Jobs. Empty: the replicas share one volume.
+  source: ""
+  # A Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY that may read it.
+  s3Secret: ""
   volume:
     existingClaim: ""
     storageClass: ""
@@ -66,6 +90,8 @@ breach:
 kv:
   enabled: true
   image: { repository: "", tag: "" }
+  # redis or etcd. On etcd, kv keeps only its audit trail and rate limits in Redis.
+  store: redis
   # Blocking queries last up to 10 minutes and a sixteenth.
   timeoutSeconds: 660
   # Also serves the administration of ACLs, namespaces and partitions, and snapshots, to the outside.
@@ -81,6 +107,8 @@ tpu:
   # The chart's own namespace goes, with every worker, when tpu is switched off or uninstalled.
   createWorkerNamespace: true
   workerPodSecurity: restricted
+  # Workers then reach only DNS, each other and `egress`, and are reached only by each other and `clients`.
+  workerNetworkPolicy: { enabled: false, clients: [], egress: [] }
   # As in docs/tpu.md. Empty: files/tpu-catalog.yaml.
   catalog: {}
   # It keeps a copy of every pod and node of the cluster.
@@ -116,10 +144,35 @@ console:
 toolbox:
   enabled: false
   replicas: 1
-  # Its key in a service's redisUrlSecret. Backups need a Redis user with more rights than the service's.
+  # Its key, and the backup Job's, in a service's redisUrlSecret. Backups need a Redis user with more rights than the service's.
   redisUrlKey: url
   resources:
     limits: { memory: 2Gi }
+
+# Encrypted backups on a schedule. Each is read back and checked before older ones are deleted.
+backup:
+  # In cron's form. Empty: none.
+  schedule: ""
+  # An s3://bucket/prefix that no other release uses. The toolbox can reach it too.
+  target: ""
+  # age public keys. Keep their secret keys outside the cluster.
+  recipients: []
+  # A Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY that may list, read, write and delete there.
+  s3Secret: ""
+  serviceAccountName: ""
+  keep: 14
+  # An alert fires when the newest backup is older. A Job may take half as long.
+  maxAgeHours: 26
+  resources:
+    limits: { memory: 2Gi }
+
+# The object store of passwords.source and backup.target.
+s3:
+  # Empty: Amazon's.
+  endpoint: ""
+  region: ""
+  # NetworkPolicy egress rules that reach it.
+  egress: [{ ports: [{ port: 443 }] }]
 
 # Single sign-on, which docs/access.md explains. No issuer: only the admin tokens work.
 oidc:
@@ -139,6 +192,13 @@ oidc:
 redis:
   image: redis:8.2-alpine
   storageClass: ""
+  # TLS between the services and these servers, with a generated certificate or that of tlsSecret. That must have
+  # ca.crt, and name hexad-redis-shared and hexad-redis-kv.
+  tls: false
+  tlsSecret: ""
+  # Stops a drain at a Redis pod until you delete that pod yourself, since its services fail while it moves.
+  disruptionBudget: false
+  priorityClassName: ""
   # Keep maxmemory near half of the memory limit: rewriting the log forks the process. An upgrade cannot change
   # storage or storageClass: resize the claim itself.
   shared:
@@ -153,8 +213,39 @@ redis:
     resources:
       requests: { cpu: 100m, memory: 256Mi }
       limits: { memory: 2Gi }
-  # The ports that network policies open towards an external Redis.
+  # The ports that network policies open towards an external Redis, and the peers. No peers: any address.
   externalPorts: [6379, 6380, 26379]
+  externalPeers: []
+  # A Secret to mount at /etc/hexad/redis, for the ca, cert and key that an external Redis's URL names.
+  clientSecret: ""
+
+# For kv.store=etcd. The chart runs three members with TLS, unless `urls` names an etcd of yours.
+etcd:
+  image: quay.io/coreos/etcd:v3.5.21
+  # One member to a machine. Set it to false on a cluster of fewer than three.
+  spread: true
+  # An upgrade cannot change these two: resize the claims themselves.
+  storageClass: ""
+  storage: 8Gi
+  quotaMb: 2048
+  resources:
+    requests: { cpu: 200m, memory: 512Mi }
+    limits: { memory: 4Gi }
+  priorityClassName: ""
+  defragSchedule: "41 3 * * 0"
+  # More of etcd's flags.
+  args: []
+  # In place of the generated certificates. The members' must have the common name hexad-etcd, name each
+  # hexad-etcd-<n>.hexad-etcd.<namespace>.svc, and suit servers and clients. Both have ca.crt, tls.crt and tls.key.
+  tlsSecret: ""
+  clientSecret: ""
+  # An etcd of yours. Its clientSecret needs only ca.crt if clientCertificate is false.
+  urls: []
+  clientCertificate: true
+  user: ""
+  # A Secret whose key "password" holds that user's.
+  passwordSecret: ""
+  egress: [{ ports: [{ port: 2379 }] }]
 
 # Calls inside the cluster.
 grpc:
@@ -164,17 +255,21 @@ grpc:
   # Port 8443 then takes only clients with a certificate from that Secret's ca.crt, and port 8080 only the proxies.
   clientCertificates: false
 
-# Calls from outside, through an Ingress, a Gateway or both.
+# Calls from outside, through a Gateway, an Ingress or both.
+gateway:
+  enabled: false
+  # HTTPS listeners of a Gateway of yours.
+  parentRefs: []
+  # Gives each route its service's timeoutSeconds. GKE's Gateway rejects such routes, and takes a policy instead.
+  timeouts: true
 ingress:
   enabled: false
   className: nginx
   # A certificate for all hosts. Empty: the controller's default one.
   tlsSecret: ""
+  # The annotations for ingress-nginx, which is retired, and for controllers that read the same ones.
+  nginxAnnotations: true
   annotations: {}
-gateway:
-  enabled: false
-  # HTTPS listeners of a Gateway of yours.
-  parentRefs: []
 # Whose X-Forwarded headers are believed. A proxy that is left out here would be redirected to HTTPS for ever.
 trustedProxies: ["0.0.0.0/0", "::/0"]
 

@@ -2,25 +2,30 @@
 Everything that runs the Hexad image and is switched on, by name, as JSON. Each has the defaults under its own values, and:
   name, secret   its name, and that of its Secret
   isService      whether it is one of the six
+  backsUp        whether it reaches every service's store, as the toolbox and the backup Job do
   redis          which of the chart's Redis servers it uses, if any
 */}}
 {{- define "hexad.parts" -}}
+{{- if not .Values.etcd }}
+  {{- fail "these values lack the chart's newer defaults; use --reset-then-reuse-values in place of --reuse-values" }}
+{{- end }}
 {{- $parts := dict }}
-{{- range $name := list "passwords" "breach" "kv" "tpu" "flows" "pagespeed" "console" "toolbox" }}
+{{- range $name := list "passwords" "breach" "kv" "tpu" "flows" "pagespeed" "console" "toolbox" "backup" }}
   {{- $part := mergeOverwrite (deepCopy $.Values.defaults) (deepCopy (get $.Values $name)) }}
-  {{- $isService := not (has $name (list "console" "toolbox")) }}
+  {{- $isService := not (has $name (list "console" "toolbox" "backup")) }}
   {{- $redis := ternary (ternary "kv" "shared" (eq $name "kv")) "" (and $isService (empty $part.redisUrlSecret)) }}
   {{- $part = merge (dict "name" $name "secret" (default (print "hexad-" $name) $part.existingSecret)) $part }}
   {{- $_ := set $part "isService" $isService }}
   {{- $_ := set $part "redis" $redis }}
-  {{- if $part.enabled }}{{ $_ := set $parts $name $part }}{{ end }}
+  {{- $_ := set $part "backsUp" (has $name (list "toolbox" "backup")) }}
+  {{- if or $part.enabled $part.schedule }}{{ $_ := set $parts $name $part }}{{ end }}
 {{- end }}
 {{- toJson $parts }}
 {{- end }}
 
 {{/* The same, for the six services alone. */}}
 {{- define "hexad.services" -}}
-{{- toJson (omit (include "hexad.parts" . | fromJson) "console" "toolbox") }}
+{{- toJson (omit (include "hexad.parts" . | fromJson) "console" "toolbox" "backup") }}
 {{- end }}
 
 {{/* The services of each of the chart's Redis servers that has any, as JSON. */}}
@@ -30,6 +35,32 @@ Everything that runs the Hexad image and is switched on, by name, as JSON. Each 
   {{- if .redis }}{{ $_ := set $users .redis (append (default list (get $users .redis)) .) }}{{ end }}
 {{- end }}
 {{- toJson $users }}
+{{- end }}
+
+{{/* Where kv's etcd is: "chart", "external", or empty if kv has none. */}}
+{{- define "hexad.etcd" -}}
+{{- if and .Values.kv.enabled (eq .Values.kv.store "etcd") }}{{ ternary "chart" "external" (empty .Values.etcd.urls) }}{{ end }}
+{{- end }}
+
+{{/* The names of the chart's etcd members, with commas between. */}}
+{{- define "hexad.etcdHosts" -}}
+{{- range $i := until 3 }}{{ if $i }},{{ end }}hexad-etcd-{{ $i }}.hexad-etcd.{{ $.Release.Namespace }}.svc{{ end }}
+{{- end }}
+
+{{- define "hexad.etcdUrls" -}}
+{{- with .Values.etcd.urls }}{{ join "," . }}
+{{- else }}https://{{ include "hexad.etcdHosts" . | replace "," ":2379,https://" }}:2379
+{{- end }}
+{{- end }}
+
+{{/* These two take (list $ part), and are empty unless the part uses that store. */}}
+
+{{- define "hexad.usesEtcd" -}}
+{{- if or (eq (last .).name "kv") (last .).backsUp }}{{ include "hexad.etcd" (first .) }}{{ end }}
+{{- end }}
+
+{{- define "hexad.usesS3" -}}
+{{- if or (last .).source (and (last .).backsUp (first .).Values.backup.target) }}true{{ end }}
 {{- end }}
 
 {{/* Takes (list $ component). */}}

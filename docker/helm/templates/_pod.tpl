@@ -26,7 +26,7 @@ securityContext:
 
 {{/* Empty, unless its volume keeps all its pods on one machine. */}}
 {{- define "hexad.onOneMachine" -}}
-{{- if and (eq (last .).name "passwords") (eq (last .).volume.accessMode "ReadWriteOnce") }}true{{ end }}
+{{- if and (eq (last .).name "passwords") (not (last .).source) (eq (last .).volume.accessMode "ReadWriteOnce") }}true{{ end }}
 {{- end }}
 
 {{- define "hexad.podBasics" -}}
@@ -34,6 +34,14 @@ securityContext:
 {{ include "hexad.podSecurity" (list 1000 $part.seccompProfile) }}
 nodeSelector: {{ toJson $part.nodeSelector }}
 tolerations: {{ toJson $part.tolerations }}
+{{- with $part.priorityClassName }}
+priorityClassName: {{ quote . }}
+{{- end }}
+{{- $account := default (ternary $root.Values.backup.serviceAccountName "" $part.backsUp) $part.serviceAccountName }}
+{{- with ternary "hexad-tpu" $account (eq $part.name "tpu") }}
+serviceAccountName: {{ quote . }}
+{{- end }}
+automountServiceAccountToken: {{ eq $part.name "tpu" }}
 {{- include "hexad.pullSecrets" $root }}
 {{- if include "hexad.onOneMachine" . }}
 affinity:
@@ -59,7 +67,8 @@ imagePullSecrets:
 {{- $own := default dict (last .).image -}}
 {{- $suffix := ternary "-chromium" "" (eq (last .).name "pagespeed") -}}
 {{- $tag := default (print (default $root.Chart.AppVersion $root.Values.image.tag) $suffix) $own.tag -}}
-image: {{ printf "%s:%s" (default $root.Values.image.repository $own.repository) $tag | quote }}
+{{- $ending := ternary (print "-" (last .).name) "" (and $root.Values.image.perService (last .).isService) -}}
+image: {{ printf "%s:%s" (default (print $root.Values.image.repository $ending) $own.repository) $tag | quote }}
 imagePullPolicy: {{ $root.Values.image.pullPolicy }}
 {{ include "hexad.containerSecurity" . }}
 {{- end }}
@@ -71,7 +80,30 @@ imagePullPolicy: {{ $root.Values.image.pullPolicy }}
 {{- with $root.Values.grpc.tlsSecret }}
   {{- $_ := set $own "tls" (list "/etc/hexad/tls" true (dict "secret" (dict "secretName" .))) }}
 {{- end }}
-{{- if eq $part.name "passwords" }}
+{{- if $root.Values.secretsAsFiles }}
+  {{- $sources := list }}
+  {{- range $variable, $from := include "hexad.secretSettings" . | fromYaml }}
+    {{- $sources = append $sources (dict "secret" (dict "name" $from.name "items" (list (dict "key" $from.key "path" $variable)))) }}
+  {{- end }}
+  {{- with $sources }}{{ $_ := set $own "secrets" (list "/etc/hexad/secrets" true (dict "projected" (dict "sources" .))) }}{{ end }}
+{{- end }}
+{{- if and $root.Values.redis.tls (include "hexad.redisUsers" $root | fromJson) (or $part.redis $part.backsUp) }}
+  {{- $ca := dict "secretName" (default "hexad-redis-tls" $root.Values.redis.tlsSecret) "items" (list (dict "key" "ca.crt" "path" "ca.crt")) }}
+  {{- $_ := set $own "redis-ca" (list "/etc/hexad/redis-ca" true (dict "secret" $ca)) }}
+{{- end }}
+{{- if and $root.Values.redis.clientSecret (ne $part.name "console") }}
+  {{- $_ := set $own "redis" (list "/etc/hexad/redis" true (dict "secret" (dict "secretName" $root.Values.redis.clientSecret))) }}
+{{- end }}
+{{- with include "hexad.usesEtcd" . }}
+  {{- with default (ternary "hexad-etcd-client" "" (eq . "chart")) $root.Values.etcd.clientSecret }}
+    {{- $_ := set $own "etcd" (list "/etc/hexad/etcd" true (dict "secret" (dict "secretName" .))) }}
+  {{- end }}
+{{- end }}
+{{- if $part.source }}
+  {{- $spec := dict "accessModes" (list "ReadWriteOnce") "resources" (dict "requests" (dict "storage" $part.volume.size)) }}
+  {{- with $part.volume.storageClass }}{{ $_ := set $spec "storageClassName" . }}{{ end }}
+  {{- $_ := set $own "corpus" (list "/data" false (dict "ephemeral" (dict "volumeClaimTemplate" (dict "spec" $spec)))) }}
+{{- else if eq $part.name "passwords" }}
   {{- $claim := default "hexad-passwords" $part.volume.existingClaim }}
   {{- $_ := set $own "corpus" (list "/data" (not $part.writesCorpus) (dict "persistentVolumeClaim" (dict "claimName" $claim))) }}
 {{- else if eq $part.name "tpu" }}
@@ -85,4 +117,31 @@ imagePullPolicy: {{ $root.Values.image.pullPolicy }}
   {{- $mounts = append $mounts (dict "name" $name "mountPath" (first $volume) "readOnly" (index $volume 1)) }}
 {{- end }}
 {{- toJson (dict "volumes" $volumes "mounts" $mounts) }}
+{{- end }}
+
+{{/* What the pods of Redis and etcd share. Takes (list $ user values), with the store's own values. */}}
+{{- define "hexad.storePod" -}}
+{{- $root := first . -}}
+{{ include "hexad.podSecurity" (list (index . 1)) }}
+{{- include "hexad.pullSecrets" $root }}
+automountServiceAccountToken: false
+nodeSelector: {{ toJson $root.Values.defaults.nodeSelector }}
+tolerations: {{ toJson $root.Values.defaults.tolerations }}
+{{- with default $root.Values.defaults.priorityClassName (last .).priorityClassName }}
+priorityClassName: {{ quote . }}
+{{- end }}
+{{- end }}
+
+{{/* Takes (list $ component maxUnavailable). */}}
+{{- define "hexad.disruptionBudget" -}}
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "hexad.metadata" (initial .) | nindent 2 }}
+spec:
+  maxUnavailable: {{ last . }}
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "hexad.selector" (initial .) | nindent 6 }}
 {{- end }}

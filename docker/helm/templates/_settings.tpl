@@ -5,19 +5,6 @@
     secretKeyRef: { name: {{ index . 1 | quote }}, key: {{ last . }} }
 {{- end }}
 
-{{/* A service's Redis URL. Takes (list variable service key user secret): an external one's key, or the chart's login. */}}
-{{- define "hexad.redisUrl" }}
-{{- $variable := first . }}{{ $service := index . 1 }}
-{{- if $service.redis }}
-{{- $password := print "REDIS_PASSWORD_" (upper $service.name) }}
-{{- include "hexad.fromSecret" (list $password (last .) "redis-password") }}
-- name: {{ $variable }}
-  value: redis://{{ index . 3 }}:$({{ $password }})@hexad-redis-{{ $service.redis }}:6379
-{{- else }}
-{{- include "hexad.fromSecret" (list $variable $service.redisUrlSecret (index . 2)) }}
-{{- end }}
-{{- end }}
-
 {{/* Takes values by name. */}}
 {{- define "hexad.plainEnv" }}
 {{- range $name, $value := . }}
@@ -27,39 +14,117 @@
 {{- end }}
 {{- end }}
 
-{{/* The rest take (list $ part). */}}
+{{/* Most of the rest take (list $ part). */}}
 
-{{- define "hexad.env" }}
-{{- $root := first . }}{{ $part := last . }}
-{{- if ne $part.name "toolbox" }}
-{{- include "hexad.fromSecret" (list "HEXAD_ADMIN_TOKEN" $part.secret "admin-token") }}
+{{/* The settings that come from Secrets, each with the Secret's name and key. One that the part's env gives is left out. */}}
+{{- define "hexad.secretSettings" }}
+{{- $root := first . }}{{ $part := last . }}{{ $values := $root.Values }}
+{{- $all := dict }}
+{{- if not (or $part.backsUp $part.writesCorpus) }}
+  {{- $_ := set $all "HEXAD_ADMIN_TOKEN" (dict "name" $part.secret "key" "admin-token") }}
 {{- end }}
-{{- if and (eq $part.name "console") $root.Values.oidc.issuer }}
-{{- $secret := required "single sign-on in the console needs oidc.clientSecret" $root.Values.oidc.clientSecret }}
-{{- include "hexad.fromSecret" (list "HEXAD_OIDC_CLIENT_SECRET" $secret "client-secret") }}
+{{- if and (eq $part.name "console") $values.oidc.issuer }}
+  {{- $secret := required "single sign-on in the console needs oidc.clientSecret" $values.oidc.clientSecret }}
+  {{- $_ := set $all "HEXAD_OIDC_CLIENT_SECRET" (dict "name" $secret "key" "client-secret") }}
 {{- end }}
-{{- if $part.isService }}
-{{- /* Optional, since an existingSecret from an earlier release has none. */}}
-- name: HEXAD_DIGEST_KEY
-  valueFrom:
-    secretKeyRef: { name: {{ quote $part.secret }}, key: digest-key, optional: true }
+{{- /* Optional, since an existingSecret from an earlier release has neither. */}}
+{{- if and $part.isService (not $part.writesCorpus) }}
+  {{- $_ := set $all "HEXAD_DIGEST_KEY" (dict "name" $part.secret "key" "digest-key" "optional" true) }}
+{{- end }}
 {{- if eq $part.name "kv" }}
-- name: HEXAD_ENCRYPTION_KEY
-  valueFrom:
-    secretKeyRef: { name: {{ quote $part.secret }}, key: encryption-key, optional: true }
+  {{- $_ := set $all "HEXAD_ENCRYPTION_KEY" (dict "name" $part.secret "key" "encryption-key" "optional" true) }}
 {{- end }}
-{{- include "hexad.redisUrl" (list "HEXAD_REDIS_URL" $part "url" $part.name $part.secret) }}
-{{- else }}
-  {{- range include "hexad.services" $root | fromJson }}
-    {{- include "hexad.fromSecret" (list (printf "HEXAD_%s_ADMIN_TOKEN" (upper .name)) .secret "admin-token") }}
-    {{- if eq $part.name "toolbox" }}
-      {{- include "hexad.redisUrl" (list (printf "HEXAD_%s_REDIS_URL" (upper .name)) . $part.redisUrlKey "backup" "hexad-toolbox") }}
-    {{- end }}
+{{- if and $part.isService $part.redisUrlSecret }}
+  {{- $_ := set $all "HEXAD_REDIS_URL" (dict "name" $part.redisUrlSecret "key" "url") }}
+{{- end }}
+{{- if and (include "hexad.usesEtcd" .) $values.etcd.user }}
+  {{- $secret := required "etcd.user needs etcd.passwordSecret" $values.etcd.passwordSecret }}
+  {{- $_ := set $all "HEXAD_KV_ETCD_PASSWORD" (dict "name" $secret "key" "password") }}
+{{- end }}
+{{- range include "hexad.services" $root | fromJson }}
+  {{- if has $part.name (list "console" "toolbox") }}
+    {{- $_ := set $all (printf "HEXAD_%s_ADMIN_TOKEN" (upper .name)) (dict "name" .secret "key" "admin-token") }}
+  {{- end }}
+  {{- if and $part.backsUp .redisUrlSecret }}
+    {{- $_ := set $all (printf "HEXAD_%s_REDIS_URL" (upper .name)) (dict "name" .redisUrlSecret "key" $values.toolbox.redisUrlKey) }}
   {{- end }}
 {{- end }}
-{{- $plain := include (ternary "hexad.serviceSettings" "hexad.clientSettings" $part.isService) . | fromYaml }}
-{{- $signIn := ternary dict (include "hexad.oidcSettings" $root.Values.oidc | fromYaml) (eq $part.name "toolbox") }}
-{{- include "hexad.plainEnv" (mergeOverwrite $plain $signIn $part.env) }}
+{{- range $variable, $_ := $part.env }}{{ $_ := unset $all (trimSuffix "_FILE" $variable) }}{{ end }}
+{{- toYaml $all }}
+{{- end }}
+
+{{/* The URLs of the chart's own Redis servers, which hold a password from a Secret. */}}
+{{- define "hexad.ownRedisUrls" }}
+{{- $root := first . }}{{ $part := last . }}{{ $tls := $root.Values.redis.tls }}
+{{- range include "hexad.services" $root | fromJson }}
+{{- $variable := ternary (printf "HEXAD_%s_REDIS_URL" (upper .name)) "HEXAD_REDIS_URL" $part.backsUp }}
+{{- $isGiven := or (hasKey $part.env $variable) (hasKey $part.env (print $variable "_FILE")) }}
+{{- if and .redis (or $part.backsUp (eq .name $part.name)) (not $isGiven) }}
+{{- $password := print "REDIS_PASSWORD_" (upper .name) }}
+{{- include "hexad.fromSecret" (list $password (ternary "hexad-toolbox" .secret $part.backsUp) "redis-password") }}
+{{- $address := printf "%s:$(%s)@hexad-redis-%s:6379" (ternary "backup" .name $part.backsUp) $password .redis }}
+- name: {{ $variable }}
+  value: {{ printf (ternary "rediss://%s?ca=/etc/hexad/redis-ca/ca.crt" "redis://%s" $tls) $address }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* A container's env and envFrom. */}}
+{{- define "hexad.env" -}}
+{{- $root := first . }}{{ $part := last . }}
+{{- $kind := ternary "hexad.serviceSettings" "hexad.clientSettings" $part.isService }}
+{{- $plain := ternary (dict "HEXAD_DATA_DIR" "/data") (include $kind . | fromYaml) (eq $part.writesCorpus true) }}
+{{- if not (or $part.backsUp $part.writesCorpus) }}
+  {{- $plain = merge $plain (include "hexad.oidcSettings" $root.Values.oidc | fromYaml) }}
+{{- end }}
+{{- $plain = merge $plain (include "hexad.storeSettings" . | fromYaml) }}
+{{- with include "hexad.s3Secret" . }}
+envFrom: [{ secretRef: { name: {{ quote . }} } }]
+{{- end }}
+env:
+  {{- range $variable, $from := include "hexad.secretSettings" . | fromYaml }}
+  {{- if $root.Values.secretsAsFiles }}
+  - { name: {{ $variable }}_FILE, value: /etc/hexad/secrets/{{ $variable }} }
+  {{- else }}
+  - { name: {{ $variable }}, valueFrom: { secretKeyRef: {{ toJson $from }} } }
+  {{- end }}
+  {{- end }}
+  {{- include "hexad.ownRedisUrls" . | indent 2 }}
+  {{- include "hexad.plainEnv" (mergeOverwrite $plain $part.env) | indent 2 }}
+{{- end }}
+
+{{- define "hexad.s3Secret" }}
+{{- if include "hexad.usesS3" . }}{{ ternary (first .).Values.backup.s3Secret (last .).s3Secret (last .).backsUp }}{{ end }}
+{{- end }}
+
+{{- define "hexad.storeSettings" }}
+{{- $root := first . }}{{ $etcd := $root.Values.etcd }}{{ $s3 := $root.Values.s3 }}
+{{- with include "hexad.usesEtcd" . }}
+HEXAD_KV_ETCD_URLS: {{ include "hexad.etcdUrls" $root | quote }}
+{{- if or (eq . "chart") $etcd.clientSecret }}
+HEXAD_KV_ETCD_CA: /etc/hexad/etcd/ca.crt
+{{- if or (eq . "chart") $etcd.clientCertificate }}
+HEXAD_KV_ETCD_CERT: /etc/hexad/etcd/tls.crt
+HEXAD_KV_ETCD_KEY: /etc/hexad/etcd/tls.key
+{{- end }}
+{{- end }}
+{{- with $etcd.user }}
+HEXAD_KV_ETCD_USER: {{ quote . }}
+{{- end }}
+{{- end }}
+{{- if include "hexad.usesS3" . }}
+{{- with (last .).source }}
+HEXAD_PASSWORDS_SOURCE: {{ quote . }}
+{{- end }}
+{{- with $s3.endpoint }}
+AWS_ENDPOINT_URL: {{ quote . }}
+{{- end }}
+{{- with $s3.region }}
+AWS_REGION: {{ quote . }}
+{{- end }}
+# A role comes from the pod's ServiceAccount, never from its machine.
+AWS_EC2_METADATA_DISABLED: "true"
+{{- end }}
 {{- end }}
 
 {{/* Takes the oidc values. */}}
@@ -75,7 +140,7 @@ HEXAD_OIDC_GROUPS_CLAIM: {{ quote .groupsClaim }}
 
 {{- define "hexad.serviceSettings" }}
 {{- $root := first . }}{{ $service := last . }}{{ $values := $root.Values }}
-HEXAD_HOST: 0.0.0.0
+HEXAD_HOST: "::"
 HEXAD_DATA_DIR: /data
 # For commands that are run in the pod.
 HEXAD_URL: http://127.0.0.1:8080
@@ -110,10 +175,10 @@ HEXAD_PAGESPEED_SANDBOX: {{ quote $service.sandbox }}
 {{- end }}
 {{- end }}
 
-{{/* For the console and the toolbox, which call the services. */}}
+{{/* For the parts that call the services. */}}
 {{- define "hexad.clientSettings" }}
 {{- $root := first . }}{{ $tls := not (empty $root.Values.grpc.tlsSecret) }}
-HEXAD_HOST: 0.0.0.0
+HEXAD_HOST: "::"
 {{- range include "hexad.services" $root | fromJson }}
 HEXAD_{{ upper .name }}_URL: {{ printf (ternary "https://hexad-%s:8443" "http://hexad-%s:8080" $tls) .name }}
 {{- end }}

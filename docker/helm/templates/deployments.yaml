@@ -1,4 +1,4 @@
-{{- range $name, $part := include "hexad.parts" . | fromJson }}
+{{- range $name, $part := omit (include "hexad.parts" . | fromJson) "backup" }}
 {{- $both := list $ $part }}
 {{- $selector := include "hexad.selector" (list $ $name) }}
 {{- $storage := include "hexad.storage" $both | fromJson }}
@@ -8,9 +8,16 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "hexad.metadata" (list $ $name) | nindent 2 }}
+  {{- if eq $name "kv" }}
+  annotations: { hexad/store: {{ $part.store }} }
+  {{- end }}
 spec:
   {{- if not $autoscaled }}
   replicas: {{ $part.replicas }}
+  {{- end }}
+  {{- if $part.source }}
+  # A new replica first downloads the corpus.
+  progressDeadlineSeconds: 7200
   {{- end }}
   strategy:
     rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
@@ -21,7 +28,7 @@ spec:
     metadata:
       labels:
         {{- $selector | nindent 8 }}
-        {{- if eq $name "passwords" }}
+        {{- if and (eq $name "passwords") (not $part.source) }}
         hexad/corpus: "true"
         {{- end }}
       {{- $annotations := deepCopy $part.podAnnotations }}
@@ -31,16 +38,14 @@ spec:
       annotations: {{ toJson $annotations }}
     spec:
       {{- include "hexad.podBasics" $both | nindent 6 }}
-      automountServiceAccountToken: {{ eq $name "tpu" }}
-      {{- if eq $name "tpu" }}
-      serviceAccountName: hexad-tpu
-      {{- end }}
       terminationGracePeriodSeconds: {{ get (dict "pagespeed" 135 "toolbox" 1) $name | default 30 }}
       topologySpreadConstraints:
         {{- range list "topology.kubernetes.io/zone" "kubernetes.io/hostname" }}
         - topologyKey: {{ . }}
           maxSkew: 1
           whenUnsatisfiable: ScheduleAnyway
+          # Or the old pods of a rollout would count, and the new ones could all land on one machine.
+          matchLabelKeys: [pod-template-hash]
           labelSelector:
             matchLabels:
               {{- $selector | nindent 14 }}
@@ -51,8 +56,7 @@ spec:
           {{- include "hexad.image" $both | nindent 10 }}
           resources: {{ toJson $part.resources }}
           volumeMounts: {{ toJson $storage.mounts }}
-          env:
-            {{- include "hexad.env" $both | indent 12 }}
+          {{- include "hexad.env" $both | nindent 10 }}
           {{- if eq $name "toolbox" }}
           command: [sleep, infinity]
           {{- else }}
@@ -63,33 +67,15 @@ spec:
             {{- if and $part.isService $.Values.grpc.tlsSecret }}
             - { name: https, containerPort: 8443 }
             {{- end }}
-          startupProbe:
-            httpGet: { path: /readyz, port: ops }
-            periodSeconds: 1
-            failureThreshold: 120
-          readinessProbe:
-            httpGet: { path: /readyz, port: ops }
-            periodSeconds: 5
-            timeoutSeconds: 3
-          livenessProbe:
-            httpGet: { path: /healthz, port: ops }
-            periodSeconds: 10
-            timeoutSeconds: 5
-            failureThreshold: 6
+          {{- /* Loading the data may take any time, and only readiness waits for it. */}}
+          {{- range $probe, $path := dict "startup" "/healthz" "readiness" "/readyz" "liveness" "/healthz" }}
+          {{ $probe }}Probe: {{ merge (dict "httpGet" (dict "path" $path "port" "ops")) (get $part.probes $probe) | toJson }}
+          {{- end }}
           {{- end }}
 {{- /* A pod that is tied to its fellows' machine cannot start on another, so a budget would stop a drain for ever. */}}
 {{- if and $part.isService (not (include "hexad.onOneMachine" $both)) }}
 ---
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata:
-  {{- include "hexad.metadata" (list $ $name) | nindent 2 }}
-spec:
-  maxUnavailable: 1
-  unhealthyPodEvictionPolicy: AlwaysAllow
-  selector:
-    matchLabels:
-      {{- $selector | nindent 6 }}
+{{ include "hexad.disruptionBudget" (list $ $name 1) }}
 {{- end }}
 {{- if $autoscaled }}
 ---

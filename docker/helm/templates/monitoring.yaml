@@ -11,7 +11,7 @@ spec:
   selector:
     matchExpressions:
       - { key: app.kubernetes.io/instance, operator: In, values: [{{ quote .Release.Name }}] }
-      - { key: app.kubernetes.io/component, operator: In, values: {{ include "hexad.services" . | fromJson | keys | sortAlpha | toJson }} }
+      - { key: app.kubernetes.io/component, operator: In, values: {{ append (include "hexad.services" . | fromJson | keys | sortAlpha) "etcd" | toJson }} }
   podMetricsEndpoints:
     - port: ops
 ---
@@ -21,7 +21,12 @@ metadata:
   {{- include "hexad.metadata" (list . "monitoring" "hexad") | nindent 2 }}
   {{- $labels }}
 spec:
-  {{- .Files.Get "files/alerts.yaml" | nindent 2 }}
+  {{- $files := concat (list "alerts") (ternary (list "backup-alerts") list (not (empty .Values.backup.schedule))) }}
+  groups:
+    {{- range $files }}
+    {{- $text := $.Files.Get (printf "files/%s.yaml" .) | replace "26 * 3600" (printf "%d * 3600" (int $.Values.backup.maxAgeHours)) }}
+    {{- ($text | replace `namespace=~".+"` (printf "namespace=%q" $.Release.Namespace) | fromYaml).groups | toYaml | nindent 4 }}
+    {{- end }}
 {{- end }}
 {{- if .Values.monitoring.grafanaDashboard }}
 ---

@@ -4,9 +4,10 @@
 {{- $services := include "hexad.services" . | fromJson }}
 {{- $release := dict "app.kubernetes.io/name" "hexad" "app.kubernetes.io/instance" .Release.Name }}
 {{- $ours := list (dict "podSelector" (dict "matchLabels" $release)) }}
+{{- $etcd := list (dict "podSelector" (dict "matchLabels" (include "hexad.selector" (list . "etcd") | fromYaml))) }}
 {{- $proxies := ternary $policy.proxies list (or .Values.ingress.enabled .Values.gateway.enabled) }}
 {{- $pods := deepCopy $parts }}
-{{- with $services.passwords }}
+{{- if and $services.passwords (not .Values.passwords.source) }}
   {{- range $job := list "passwords-import" "passwords-mirror" }}
     {{- $_ := set $pods $job (merge (dict "isJob" true) $services.passwords) }}
   {{- end }}
@@ -46,12 +47,29 @@ spec:
             matchLabels:
               {{- include "hexad.selector" (list $ (print "redis-" $part.redis)) | nindent 14 }}
     {{- end }}
-    {{- if or (eq $name "toolbox") (and $part.isService (not $part.redis)) }}
+    {{- if or $part.backsUp (and $part.isService (not $part.redis)) }}
     {{- range $.Values.redis.externalPorts }}
     - ports: [{ port: {{ . }} }]
+      {{- with $.Values.redis.externalPeers }}
+      to: {{ toJson . }}
+      {{- end }}
     {{- end }}
     {{- end }}
-    {{- if and $.Values.oidc.issuer (ne $name "toolbox") (not $part.isJob) }}
+    {{- with include "hexad.usesEtcd" (list $ $part) }}
+    {{- if eq . "chart" }}
+    - to: {{ toJson $etcd }}
+    {{- else }}
+    {{- range $.Values.etcd.egress }}
+    - {{ toJson . }}
+    {{- end }}
+    {{- end }}
+    {{- end }}
+    {{- if include "hexad.usesS3" (list $ $part) }}
+    {{- range $.Values.s3.egress }}
+    - {{ toJson . }}
+    {{- end }}
+    {{- end }}
+    {{- if and $.Values.oidc.issuer (not $part.backsUp) (not $part.isJob) }}
     {{- range $.Values.oidc.egress }}
     - {{ toJson . }}
     {{- end }}
@@ -79,12 +97,21 @@ spec:
     {{- end }}
 {{- end }}
 
+{{- /* The chart's stores, each with its port and its clients. */}}
+{{- $stores := dict }}
 {{- range $instance, $users := include "hexad.redisUsers" . | fromJson }}
-{{- $name := print "redis-" $instance }}
-{{- $components := list "toolbox" }}
-{{- range $component, $part := $pods }}
-  {{- if eq $part.redis $instance }}{{ $components = append $components $component }}{{ end }}
+  {{- $clients := list "toolbox" }}
+  {{- range $component, $part := $pods }}
+    {{- if or (eq $part.redis $instance) (eq $component "backup") }}{{ $clients = append $clients $component }}{{ end }}
+  {{- end }}
+  {{- $_ := set $stores (print "redis-" $instance) (dict "port" 6379 "clients" $clients) }}
 {{- end }}
+{{- if eq (include "hexad.etcd" .) "chart" }}
+  {{- $_ := set $stores "etcd" (dict "port" 2379 "clients" (list "toolbox" "backup" "kv" "etcd" "etcd-defrag")) }}
+  {{- $_ := set $stores "etcd-defrag" dict }}
+{{- end }}
+
+{{- range $name, $store := $stores }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -95,12 +122,45 @@ spec:
     matchLabels:
       {{- include "hexad.selector" (list $ $name) | nindent 6 }}
   policyTypes: [Ingress, Egress]
+  {{- if $store }}
   ingress:
     - from:
         - podSelector:
             matchLabels: {{ toJson $release }}
             matchExpressions:
-              - { key: app.kubernetes.io/component, operator: In, values: {{ toJson $components }} }
-      ports: [{ port: 6379 }]
+              - { key: app.kubernetes.io/component, operator: In, values: {{ toJson $store.clients }} }
+      ports: [{ port: {{ $store.port }} }]
+    {{- if eq $name "etcd" }}
+    - { from: {{ toJson $etcd }}, ports: [{ port: 2380 }] }
+    {{- with $policy.monitors }}
+    - { from: {{ toJson . }}, ports: [{ port: 2381 }] }
+    {{- end }}
+    {{- end }}
+  {{- end }}
+  {{- if hasPrefix "etcd" $name }}
+  egress:
+    - ports: [{ port: 53, protocol: UDP }, { port: 53, protocol: TCP }]
+    - to: {{ toJson $etcd }}
+  {{- end }}
+{{- end }}
+
+{{- if and $services.tpu .Values.tpu.workerNetworkPolicy.enabled }}
+{{- $workers := list (dict "podSelector" (dict "matchLabels" (dict "app.kubernetes.io/managed-by" "hexad"))) }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "hexad.metadata" (list . "tpu" "hexad-workers" (include "hexad.workerNamespace" .)) | nindent 2 }}
+spec:
+  podSelector: {{ toJson (first $workers).podSelector }}
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - from: {{ concat $workers .Values.tpu.workerNetworkPolicy.clients | toJson }}
+  egress:
+    - ports: [{ port: 53, protocol: UDP }, { port: 53, protocol: TCP }]
+    - to: {{ toJson $workers }}
+    {{- range .Values.tpu.workerNetworkPolicy.egress }}
+    - {{ toJson . }}
+    {{- end }}
 {{- end }}
 {{- end }}

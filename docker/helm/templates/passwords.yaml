@@ -1,4 +1,5 @@
 {{- with $passwords := (include "hexad.services" . | fromJson).passwords }}
+{{- if not .source }}
 {{- if not .volume.existingClaim }}
 apiVersion: v1
 kind: PersistentVolumeClaim
@@ -22,7 +23,7 @@ spec:
 {{- range $job, $args := $jobs }}
 {{- $name := print "passwords-" $job }}
 {{- $isImport := eq $job "import" }}
-{{- $both := list $ (merge (dict "writesCorpus" true) $passwords) }}
+{{- $both := list $ (merge (dict "writesCorpus" true) (omit $passwords "env") (dict "env" (omit $passwords.env "HEXAD_DATA_DIR"))) }}
 {{- $storage := include "hexad.storage" $both | fromJson }}
 {{- if and $isImport $passwords.import.sourceClaim }}
   {{- $claim := dict "claimName" $passwords.import.sourceClaim "readOnly" true }}
@@ -51,7 +52,6 @@ spec:
             hexad/corpus: "true"
         spec:
           {{- include "hexad.podBasics" $both | nindent 10 }}
-          automountServiceAccountToken: false
           restartPolicy: Never
           volumes: {{ toJson $storage.volumes }}
           containers:
@@ -62,9 +62,7 @@ spec:
               stdinOnce: {{ has "-" $args }}
               resources: {{ toJson $passwords.jobResources }}
               volumeMounts: {{ toJson $storage.mounts }}
-              env:
-                - { name: HEXAD_DATA_DIR, value: /data }
-                {{- include "hexad.redisUrl" (list "HEXAD_REDIS_URL" $passwords "url" "passwords" $passwords.secret) | indent 16 }}
-                {{- include "hexad.plainEnv" (omit $passwords.env "HEXAD_DATA_DIR") | indent 16 }}
+              {{- include "hexad.env" $both | nindent 14 }}
+{{- end }}
 {{- end }}
 {{- end }}

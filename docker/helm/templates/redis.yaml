@@ -1,4 +1,5 @@
 {{- $commands := "resetchannels -@all +@read +@write +@scripting +@transaction +@connection -@dangerous -scan -randomkey -dbsize -script -function -client|tracking +info +time +wait +cluster|slots +cluster|info" }}
+{{- $tls := .Values.redis.tls }}
 {{- range $instance, $users := include "hexad.redisUsers" . | fromJson }}
 {{- $name := print "redis-" $instance }}
 {{- $values := get $.Values.redis $instance }}
@@ -31,11 +32,11 @@ spec:
       labels:
         {{- $selector | nindent 8 }}
     spec:
-      {{- include "hexad.podSecurity" (list 999) | nindent 6 }}
-      {{- include "hexad.pullSecrets" $ | indent 6 }}
-      automountServiceAccountToken: false
-      nodeSelector: {{ toJson $.Values.defaults.nodeSelector }}
-      tolerations: {{ toJson $.Values.defaults.tolerations }}
+      {{- include "hexad.storePod" (list $ 999 $.Values.redis) | nindent 6 }}
+      {{- if $tls }}
+      volumes:
+        - { name: tls, secret: { secretName: {{ default "hexad-redis-tls" $.Values.redis.tlsSecret | quote }} } }
+      {{- end }}
       containers:
         - name: redis
           image: {{ $.Values.redis.image | quote }}
@@ -54,7 +55,15 @@ spec:
             - -c
             - |
               exec redis-server - <<EOF
+              {{- if $tls }}
+              port 0
+              tls-port 6379
+              tls-cert-file /etc/redis/tls.crt
+              tls-key-file /etc/redis/tls.key
+              tls-auth-clients no
+              {{- else }}
               port 6379
+              {{- end }}
               save ""
               appendonly yes
               appendfsync always
@@ -72,7 +81,7 @@ spec:
             - { name: redis, containerPort: 6379 }
           readinessProbe:
             exec:
-              command: [sh, -c, "redis-cli -p 6379 --no-auth-warning --user probe --pass none ping | grep -q PONG"]
+              command: [sh, -c, "redis-cli -p 6379 {{ if $tls }}--tls --insecure {{ end }}--no-auth-warning --user probe --pass none ping | grep -q PONG"]
             periodSeconds: 2
             timeoutSeconds: 10
           # Not a ping, which fails for as long as a large log loads.
@@ -82,6 +91,9 @@ spec:
             failureThreshold: 6
           volumeMounts:
             - { name: data, mountPath: /data }
+            {{- if $tls }}
+            - { name: tls, mountPath: /etc/redis, readOnly: true }
+            {{- end }}
   volumeClaimTemplates:
     - metadata: { name: data }
       spec:
@@ -91,4 +103,8 @@ spec:
         {{- end }}
         resources:
           requests: { storage: {{ $values.storage }} }
+{{- if $.Values.redis.disruptionBudget }}
+---
+{{ include "hexad.disruptionBudget" (list $ $name 0) }}
+{{- end }}
 {{- end }}

@@ -16,7 +16,7 @@
 {{- /* nginx would send a PUT again, and the second try of a cas or an acquire can answer false. */}}
 {{- if eq $name "kv" }}{{ $_ := set $nginx "proxy-next-upstream" "off" }}{{ end }}
 {{- $annotations := deepCopy $.Values.ingress.annotations }}
-{{- range $key, $value := $nginx }}
+{{- range $key, $value := ternary $nginx dict $.Values.ingress.nginxAnnotations }}
   {{- $annotations = merge $annotations (dict (print "nginx.ingress.kubernetes.io/" $key) $value) }}
 {{- end }}
 ---
@@ -59,10 +59,17 @@ spec:
   parentRefs: {{ toJson $.Values.gateway.parentRefs }}
   hostnames: {{ toJson $route.hosts }}
   rules:
-    {{- range $route.paths }}
-    - matches: [{ path: { type: PathPrefix, value: {{ . }} } }]
-      backendRefs: [{ name: hexad-{{ $name }}, port: 8080 }]
+    {{- /* A route may have 16 rules, and in the first releases of the API a rule may have 8 matches. */}}
+    {{- range chunk 8 $route.paths }}
+    - matches:
+        {{- range . }}
+        - path: { type: PathPrefix, value: {{ . }} }
+        {{- end }}
+      # With the API's defaults written out, so that GitOps tools see no drift.
+      backendRefs: [{ group: "", kind: Service, name: hexad-{{ $name }}, port: 8080, weight: 1 }]
+      {{- if $.Values.gateway.timeouts }}
       timeouts: { request: {{ int $service.timeoutSeconds }}s }
+      {{- end }}
     {{- end }}
 {{- end }}
 {{- end }}

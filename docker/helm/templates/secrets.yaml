@@ -1,6 +1,6 @@
 {{- /* The toolbox's is always made, so that switching the toolbox on does not restart Redis. */}}
 {{- $wanted := dict "toolbox" (list "redis-password") }}
-{{- range omit (include "hexad.parts" . | fromJson) "toolbox" }}
+{{- range omit (include "hexad.parts" . | fromJson) "toolbox" "backup" }}
   {{- if not .existingSecret }}
     {{- $_ := set $wanted .name (ternary (list "admin-token" "redis-password" "digest-key") (list "admin-token") .isService) }}
     {{- if eq .name "kv" }}{{ $_ := set $wanted .name (append $wanted.kv "encryption-key") }}{{ end }}

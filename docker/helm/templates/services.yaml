@@ -1,4 +1,4 @@
-{{- range $name, $part := omit (include "hexad.parts" . | fromJson) "toolbox" }}
+{{- range $name, $part := omit (include "hexad.parts" . | fromJson) "toolbox" "backup" }}
 {{- /* The headless one gives a gRPC client every replica's address, to balance its calls over. */}}
 {{- range $suffix := ternary (list "" "-grpc") (list "") $part.isService }}
 ---
@@ -6,6 +6,9 @@ apiVersion: v1
 kind: Service
 metadata:
   {{- include "hexad.metadata" (list $ $name (print "hexad-" $name $suffix)) | nindent 2 }}
+  {{- if and (not $suffix) $part.serviceAnnotations }}
+  annotations: {{ toJson $part.serviceAnnotations }}
+  {{- end }}
 spec:
   {{- if $suffix }}
   clusterIP: None

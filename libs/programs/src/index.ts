@@ -1,4 +1,5 @@
 export {
+  cacheDirectory,
   findExecutable,
   type Program,
   ProgramUnavailable,

@@ -128,7 +128,7 @@ async function findIn(directories: string[], env: NodeJS.ProcessEnv, wanted: Pro
   return undefined;
 }
 
-function cacheDirectory(): string {
+export function cacheDirectory(): string {
   return join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "hexad");
 }
 

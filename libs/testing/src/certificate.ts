@@ -24,10 +24,10 @@ async function openssl(...args: string[]): Promise<void> {
   await new Child(path, args, { env }).output();
 }
 
-/** A certificate for 127.0.0.1 that is its own CA, and suits a server or a client. */
+/** A certificate for 127.0.0.1 and `name` that is its own CA, and suits a server or a client. */
 export async function selfSigned(files: TempDir, name: string): Promise<Certificate> {
   const [cert, key] = [files.join(`${name}.crt`), files.join(`${name}.key`)];
-  const names = ["-subj", `/CN=${name}`, "-addext", "subjectAltName=IP:127.0.0.1"];
+  const names = ["-subj", `/CN=${name}`, "-addext", `subjectAltName=IP:127.0.0.1,DNS:${name}`];
   await openssl("req", "-x509", ...NEW_KEY, "-days", "2", ...names, "-out", cert, "-keyout", key);
   return { cert, key };
 }

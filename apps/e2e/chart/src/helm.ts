@@ -6,7 +6,7 @@ import { parseAllDocuments } from "yaml";
 export const CHART = join(repositoryRoot, "docker", "helm");
 export const SERVICES = ["breach", "flows", "kv", "pagespeed", "passwords", "tpu"];
 
-const helmProgram = () =>
+export const helmProgram = () =>
   provideProgram({
     names: ["helm"],
     version: { args: ["version"], accept: /Version:"v[3-9]/ },

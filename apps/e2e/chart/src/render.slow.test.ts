@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { provideProgram } from "@hexad/programs";
 import { backupAclRule, serviceAclRule } from "@hexad/redis";
 import { Child, needProgram, repositoryRoot, TempDir } from "@hexad/testing";
+import { composeProgram } from "@hexad/testing/programs";
 import { expect, test, vi } from "vitest";
 import { CHART, podOf, render, SERVICES } from "./helm.ts";
 
@@ -219,14 +220,7 @@ test("promtool accepts the alerts and the dashboard's queries", async () => {
 });
 
 test("docker-compose accepts the compose file, with each service in a container of its own", async () => {
-  const compose = await needProgram(
-    provideProgram({
-      names: ["docker-compose"],
-      version: { args: ["version"], accept: /^Docker Compose version/ },
-      conda: "docker-compose",
-      advice: "Install Docker Compose, or micromamba to fetch it.",
-    }),
-  );
+  const compose = await needProgram(composeProgram());
   const args = ["-f", join(repositoryRoot, "docker", "compose.yaml"), "config", "--format", "json"];
   const { redis, ...services } = JSON.parse(
     await new Child(compose.path, args, { env: compose.env }).output(),

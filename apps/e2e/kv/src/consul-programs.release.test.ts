@@ -17,6 +17,7 @@ import {
   startTestEtcd,
   TempDir,
 } from "@hexad/testing";
+import { traefikProgram } from "@hexad/testing/programs";
 import { shared } from "@hexad/testing/vitest";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { Api, rule } from "./api.ts";
@@ -27,14 +28,6 @@ const SETTINGS = {
   HEXAD_KV_LOGIN_ALLOW: "127.0.0.1",
   HEXAD_ENCRYPTION_KEY: "a key that only tests use",
 };
-
-const traefikProgram = () =>
-  provideProgram({
-    names: ["traefik"],
-    version: { args: ["version"], accept: /^Version:/ },
-    conda: "traefik",
-    advice: "Install Traefik, or micromamba to fetch it.",
-  });
 
 const PROVIDER = "terraform-provider-consul";
 

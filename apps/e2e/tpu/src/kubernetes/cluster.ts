@@ -12,13 +12,22 @@ const etcdProgram = () =>
     advice: "Install etcd, or micromamba to fetch it.",
   });
 
-const apiServerProgram = () =>
+export const apiServerProgram = () =>
   provideProgram({
     names: ["kube-apiserver"],
     version: { args: ["--version"], accept: /Kubernetes v1\.3[4-9]/ },
     conda: "kubernetes-server=1.34",
     advice: "Install Kubernetes' server programs, or micromamba to fetch them.",
   });
+
+const FOR_STAND_INS = {
+  "advertise-address": "127.0.0.1",
+  "endpoint-reconciler-type": "none",
+  // Otherwise `exec` reaches the kubelet as SPDY, which the stand-in does not speak.
+  "feature-gates": "TranslateStreamCloseWebsocketRequests=false",
+  "kubelet-preferred-address-types": "InternalIP",
+  "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition",
+};
 
 /** A real API server, etcd and scheduler on loopback. It has no kubelet, and only the controllers that a test names. */
 export class LocalKubernetes {
@@ -30,11 +39,12 @@ export class LocalKubernetes {
   /** The administrator's. */
   kubeconfig;
 
-  static async start(controllers = []) {
+  /** `advertised` is the address at which a real kubelet and its pods find the API server. */
+  static async start(controllers = [], { advertised } = {}) {
     const [etcd, apiServer] = await Promise.all([etcdProgram(), apiServerProgram()].map(needProgram));
     const cluster = new LocalKubernetes();
     try {
-      await cluster.run(etcd.path, apiServer.path, controllers);
+      await cluster.run(etcd.path, apiServer.path, controllers, advertised);
       return cluster;
     } catch (error) {
       await cluster[Symbol.asyncDispose]();
@@ -42,7 +52,7 @@ export class LocalKubernetes {
     }
   }
 
-  async run(etcd, apiServer, controllers) {
+  async run(etcd, apiServer, controllers, advertised) {
     const { files } = this;
     const [clientUrl, peerUrl] = [`http://127.0.0.1:${await freePort()}`, `http://127.0.0.1:${await freePort()}`];
     this.spawn(etcd, {
@@ -60,10 +70,8 @@ export class LocalKubernetes {
     const server = this.spawn(apiServer, {
       "etcd-servers": clientUrl,
       "bind-address": "127.0.0.1",
-      "advertise-address": "127.0.0.1",
       "secure-port": port,
       "cert-dir": files.path,
-      "endpoint-reconciler-type": "none",
       // With the cache, this etcd fails watches that give no resourceVersion.
       "watch-cache": false,
       "token-auth-file": files.write("tokens.csv", `${this.token},admin,admin,system:masters\n`),
@@ -72,10 +80,7 @@ export class LocalKubernetes {
       "service-account-key-file": signingKey,
       "service-account-signing-key-file": signingKey,
       "service-cluster-ip-range": "10.96.0.0/24",
-      // Otherwise `exec` reaches the kubelet as SPDY, which the stand-in does not speak.
-      "feature-gates": "TranslateStreamCloseWebsocketRequests=false",
-      "kubelet-preferred-address-types": "InternalIP",
-      "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition",
+      ...(advertised ? { "advertise-address": advertised, "kubelet-preferred-address-types": "Hostname" } : FOR_STAND_INS),
     });
     this.url = `https://127.0.0.1:${port}`;
     await server.until(async () => {
@@ -87,7 +92,7 @@ export class LocalKubernetes {
     const flags = { kubeconfig: this.kubeconfig, "leader-elect": false, "secure-port": 0 };
     this.spawn(join(dirname(apiServer), "kube-scheduler"), flags);
     if (controllers.length > 0)
-      this.spawn(join(dirname(apiServer), "kube-controller-manager"), { ...flags, controllers });
+      this.spawn(join(dirname(apiServer), "kube-controller-manager"), { ...flags, controllers, "root-ca-file": this.certFile, "node-monitor-grace-period": "10m" });
   }
 
   get certFile() {
