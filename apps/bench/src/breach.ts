@@ -31,7 +31,7 @@ export async function benchBreach(): Promise<Figure[]> {
       unit: "pairs/s",
       detail: `${BREACHES} imports in ${rounded(seconds)} s`,
     },
-    { ...(await compareRates("breach search", url, bare, workload)), target: { atLeast: 0.5 } },
+    { ...(await compareRates("breach search", url, bare, workload)), target: { atLeast: 0.8 } },
     {
       ...(await compareCosts("cost of a search at ten times the accounts", url, small, workload)),
       target: { atMost: 1.5 },

@@ -1,5 +1,6 @@
 import type { Environment } from "@hexad/service";
 import { LocalConsul, LocalRedis, startServe } from "@hexad/testing";
+import { compareChangedListings } from "./kv-changed-listing.ts";
 import { call, createToken, fill, keysUnder, KV_HEADERS, type KvServer } from "./kv-server.ts";
 import { Watchers } from "./kv-watchers.ts";
 import { compareRates, runLoad, type Workload } from "./load.ts";
@@ -68,7 +69,7 @@ async function benchBlockedQueries(): Promise<Figure[]> {
       value: ours / theirs,
       unit: "× Consul",
       peer: "Consul",
-      target: { atMost: 0.5 },
+      target: { atMost: 0.4 },
       detail: `${rounded(ours / 1024)} KiB; peer ${rounded(theirs / 1024)} KiB`,
     },
   ];
@@ -87,9 +88,9 @@ async function benchRates(): Promise<Figure[]> {
 
   for (const server of servers) await fill(server, KEYS);
   const figures = [
-    await compare("kv GET", 1.5, {}),
-    await compare("kv GET, 1 connection", 0.8, { connections: 1 }),
-    await compare("kv PUT of 100 B", 2, { putEvery: 1 }),
+    await compare("kv GET", 2.2, {}),
+    await compare("kv GET, 1 connection", 1, { connections: 1 }),
+    await compare("kv PUT of 100 B", 2.8, { putEvery: 1 }),
     await compare("kv PUT, 1 connection", 1.1, { putEvery: 1, connections: 1 }),
     await compare("kv 90% GET, 10% PUT", 1.4, { putEvery: 10 }),
     await compareWaking(hexad, consul),
@@ -108,8 +109,9 @@ async function benchRates(): Promise<Figure[]> {
   await untilRewritten(hexad.redis.url);
   return [
     ...figures,
-    await compare("recurse 1,000 unchanged keys", 5, { paths: paths.slice(0, 1), connections: 8 }),
-    await compare("recurse uncached, 1 connection", 0.35, { paths, connections: 1 }),
+    await compare("recurse 1,000 unchanged keys", 6, { paths: paths.slice(0, 1), connections: 8 }),
+    await compareChangedListings(hexad, consul, keysUnder(folders[0] ?? "", 1000)),
+    await compare("recurse uncached, 1 connection", 0.5, { paths, connections: 1 }),
   ];
 }
 

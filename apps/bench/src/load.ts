@@ -15,6 +15,8 @@ export interface Workload {
   connections: number;
   /** Every so many requests, one is a PUT of 100 bytes that were never sent before. The rest are GETs. */
   putEvery?: number;
+  /** The time that is left for all connections to be made, before the first request. */
+  startAfterMs?: number;
 }
 
 export interface Result {
@@ -46,12 +48,23 @@ function done(summary, latency)
     e.connect + e.read + e.write + e.status + e.timeout))
 end`;
 
+const waitAtFirst = (ms: number, connections: number) => `
+local delayed = 0
+function delay()
+  delayed = delayed + 1
+  return delayed <= ${connections} and ${ms} or 0
+end`;
+
 /** Runs wrk, and fails on any error or any status of 400 or more. */
-export async function runLoad(
-  url: string,
-  { paths, headers, form, connections, putEvery = 0 }: Workload,
-  seconds = SECONDS,
-): Promise<Result> {
+export async function runLoad(url: string, workload: Workload, seconds = SECONDS): Promise<Result> {
+  const output = await runWrk(url, workload, seconds);
+  const [rate = 0, p99Ms = 0, errors] = /^result (.*)$/m.exec(output)?.[1]?.split(" ").map(Number) ?? [];
+  if (errors !== 0) throw new Error(`the load on ${url} met errors:\n${output}`);
+  return { rate, p99Ms };
+}
+
+export async function runWrk(url: string, workload: Workload, seconds: number): Promise<string> {
+  const { paths, headers, form, connections, putEvery = 0, startAfterMs } = workload;
   const wrk = await provideProgram(
     {
       names: ["wrk"],
@@ -72,7 +85,7 @@ export async function runLoad(
     `-d${seconds}s`,
     ...headerArgs,
     "-s",
-    files.write("load.lua", WRK_SCRIPT),
+    files.write("load.lua", WRK_SCRIPT + (startAfterMs ? waitAtFirst(startAfterMs, connections) : "")),
     url,
   ];
   const scriptArgs = [
@@ -81,10 +94,7 @@ export async function runLoad(
     String(Date.now()),
     ...(form ? [form] : []),
   ];
-  const output = await new Child(wrk.path, [...args, "--", ...scriptArgs], { env: wrk.env }).output();
-  const [rate = 0, p99Ms = 0, errors] = /^result (.*)$/m.exec(output)?.[1]?.split(" ").map(Number) ?? [];
-  if (errors !== 0) throw new Error(`the load on ${url} met errors:\n${output}`);
-  return { rate, p99Ms };
+  return new Child(wrk.path, [...args, "--", ...scriptArgs], { env: wrk.env }).output();
 }
 
 /** A server, and the load that it gets. */

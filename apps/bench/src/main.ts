@@ -6,17 +6,18 @@ import { benchAudit } from "./audit.ts";
 import { benchBreach } from "./breach.ts";
 import { chartOf } from "./chart.ts";
 import { benchConsole } from "./console.ts";
+import { benchFailovers } from "./failover.ts";
 import { benchFlowRuns } from "./flow-runs.ts";
 import { benchFlows } from "./flows.ts";
 import { benchImports, benchSortedImport } from "./imports.ts";
 import { benchCatalog } from "./kv-catalog.ts";
 import { benchEtcdFailover, benchEtcdMemory, benchKvOnEtcd } from "./kv-etcd.ts";
 import { benchKv } from "./kv.ts";
+import { benchOverload } from "./overload.ts";
 import { benchPagespeed } from "./pagespeed.ts";
 import { benchPasswordAudit } from "./password-audit.ts";
 import { benchPasswords } from "./passwords.ts";
 import { type Figure, misses, printFigures } from "./report.ts";
-import { benchResilience } from "./resilience.ts";
 import { benchSites } from "./sites.ts";
 import { benchSoak } from "./soak.ts";
 import { largeCluster } from "./tpu-cluster.ts";
@@ -42,7 +43,8 @@ const BENCHMARKS = new Map([
   ["etcd-failover", benchEtcdFailover],
   ["etcd-memory", benchEtcdMemory],
   ["audit", benchAudit],
-  ["resilience", benchResilience],
+  ["resilience", benchFailovers],
+  ["overload", benchOverload],
   ["pagespeed", benchPagespeed],
   ["sites", benchSites],
   ["console", benchConsole],

@@ -1,83 +1,77 @@
-import { eventually, type Hexad, LocalRedis, metric, request, startServe } from "@hexad/testing";
-import { runH2load } from "./h2load.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { etcdEnv, LocalEtcd, LocalRedis, metric, startServe } from "@hexad/testing";
+import { startBystander } from "./bystander.ts";
+import { CONNECT_MS, type Flood, FLOODED_KEY, FLOODS, LISTED, type Protocol, rpcOf, send } from "./floods.ts";
+import { call, createToken, fill, keysUnder } from "./kv-server.ts";
 import { peakMegabytes, reportPeakMemory } from "./memory.ts";
 import { type Figure, rounded, step } from "./report.ts";
 
 const LIMIT_MIB = 512;
-const OVERLOAD_FACTOR = 10;
-const OVERLOAD_SECONDS = 6;
+const ORDINARY_SECONDS = 3;
 
-/** The flood's connections, each with as many calls under way as the server lets it have. */
-const CONNECTIONS = 50;
+type Store = "redis" | "etcd";
 
-interface Load {
-  what: string;
-  method: "GET" | "PUT";
-  valueBytes: number;
-}
-
-const LOADS: Load[] = [
-  { what: "reads of 100 B", method: "GET", valueBytes: 100 },
-  { what: "reads of 256 KiB", method: "GET", valueBytes: 256 << 10 },
-  { what: "writes of 256 KiB", method: "PUT", valueBytes: 256 << 10 },
-];
-
-/** The peak memory of a kv replica that is offered ten times what it can serve, and how soon it is itself again. */
+/** Every flood, over both protocols and on both stores. HEXAD_BENCH_FLOODS picks some, as in "etcd grpc listings". */
 export async function benchOverload(): Promise<Figure[]> {
+  const wanted = new RegExp(process.env.HEXAD_BENCH_FLOODS ?? "");
+  const seconds = Number(process.env.HEXAD_BENCH_FLOOD_SECONDS ?? 60);
   const figures: Figure[] = [];
-  for (const load of LOADS) figures.push(...(await measure(load)));
+  for (const store of ["redis", "etcd"] as const) {
+    for (const protocol of ["rest", "grpc"] as const) {
+      for (const flood of FLOODS) {
+        if (wanted.test(`${store} ${protocol} ${flood.name}`))
+          figures.push(...(await measure(store, protocol, flood, seconds)));
+      }
+    }
+  }
   return figures;
 }
 
-async function measure(load: Load): Promise<Figure[]> {
-  step(`ten times the ${load.what}`);
-  await using redis = await LocalRedis.start();
-  const settings = { HEXAD_REDIS_URL: redis.url, HEXAD_MEMORY_LIMIT_MB: String(LIMIT_MIB), ...reportPeakMemory };
-  await using hexad = await startServe(["kv"], settings);
-  const headers = { "x-consul-token": hexad.info.adminToken };
-  const value = "v".repeat(load.valueBytes);
-  await request(hexad.url, "/v1/kv/key", { method: "PUT", headers, body: value });
-  const steady = async () => {
-    const { served, refused } = await h2load(hexad, load, 2, ["-c4", "-m8"]);
-    if (refused > 0) throw new Error(`${refused} ${load.what} were refused under an ordinary load`);
-    return served / 2;
-  };
+async function measure(store: Store, protocol: Protocol, flood: Flood, seconds: number): Promise<Figure[]> {
+  const title = `${store} ${protocol} ${flood.name}`;
+  step(`a flood of ${flood.what}, over ${protocol} on ${store}`);
+  // A minute of large writes is more history than etcd's usual quota holds.
+  await using stored =
+    store === "redis"
+      ? await LocalRedis.start()
+      : await LocalEtcd.start({ flags: { "quota-backend-bytes": 8 * 2 ** 30 } });
+  const address = stored instanceof LocalRedis ? { HEXAD_REDIS_URL: stored.url } : etcdEnv(stored);
+  await using hexad = await startServe(["kv"], {
+    ...address,
+    HEXAD_MEMORY_LIMIT_MB: String(LIMIT_MIB),
+    ...reportPeakMemory,
+  });
+  const server = { name: "Hexad", url: hexad.url, adminToken: hexad.info.adminToken, child: hexad.child };
+  await createToken(server, 'key_prefix "bench/" { policy = "write" } session_prefix "" { policy = "write" }');
+  await call(server, "PUT", `/v1/kv/${FLOODED_KEY}`, "v".repeat(flood.valueBytes));
+  if (flood.call === "list") await fill(server, keysUnder(LISTED.folder, LISTED.keys));
 
-  await steady();
-  const capacity = await steady();
-  const pace = ["--rps", String((OVERLOAD_FACTOR * capacity) / CONNECTIONS)];
-  const flood = await h2load(hexad, load, OVERLOAD_SECONDS, [`-c${CONNECTIONS}`, "-m1000", ...pace]);
-  const endedAt = performance.now();
-  await eventually(async () => (await request(hexad.url, "/v1/kv/key?raw", { headers })).text === value);
-  await eventually(async () => (await metric(hexad.info.opsUrl, "hexad_requests_working")) === 0);
-  const recoverySeconds = (performance.now() - endedAt) / 1000;
-  const after = await steady();
+  const status = protocol === "rest" ? "200" : "ok";
+  const series = `hexad_request_duration_seconds_count{service="kv",rpc="${rpcOf(flood).name}",protocol="${protocol}",status="${status}"}`;
+  const read = async (name: string) => (await metric(hexad.info.opsUrl, name)) ?? 0;
+  async function servedDuring(load: () => Promise<void>): Promise<number> {
+    const before = await read(series);
+    await load();
+    return (await read(series)) - before;
+  }
 
-  const perSecond = (calls: number) => `${rounded(calls / OVERLOAD_SECONDS)}/s`;
+  await send(hexad, flood, protocol, 2);
+  const capacity = (await servedDuring(() => send(hexad, flood, protocol, ORDINARY_SECONDS))) / ORDINARY_SECONDS;
+  const stopBystander = await startBystander(hexad, server, protocol);
+  const connectSeconds = flood.connections && protocol === "rest" ? CONNECT_MS / 1000 : 0;
+  const connections = sleep((seconds + connectSeconds - 1) * 1000).then(() => read("hexad_connections"));
+  const served = await servedDuring(() => send(hexad, flood, protocol, seconds + connectSeconds, capacity));
+  const quiet = await stopBystander();
+  const goodput = (served - quiet.callsOf(rpcOf(flood))) / seconds;
+  const shed = await read('hexad_request_errors_total{service="kv",reason="OVERLOADED"}');
+  const detail = `${rounded(goodput)}/s of ${rounded(capacity)}/s; ${rounded(shed)} shed; ${rounded(await connections)} connections`;
+  const peakMib = (peakMegabytes(await hexad.child.stop()) * 1e6) / 2 ** 20;
   return [
-    {
-      what: `peak memory at 10 × the ${load.what}`,
-      value: (peakMegabytes(await hexad.child.stop()) * 1e6) / 2 ** 20,
-      unit: "MiB",
-      target: { atMost: LIMIT_MIB },
-      detail: `serves ${rounded(capacity)}/s; flow control let through ${perSecond(flood.sent)}, served ${perSecond(flood.served)}, shed ${perSecond(flood.refused)}`,
-    },
-    {
-      what: "time to recover",
-      value: recoverySeconds,
-      unit: "s",
-      target: { atMost: 5 },
-      detail: `then serves ${rounded(after)}/s`,
-    },
+    { what: `${title}: goodput`, value: goodput / capacity, unit: "× capacity", target: { atLeast: 0.7 }, detail },
+    { what: "  peak memory", value: peakMib, unit: "MiB", target: { atMost: LIMIT_MIB } },
+    { what: "  slowest /healthz", value: quiet.slowestProbeMs, unit: "ms", target: { atMost: 1000 } },
+    { what: "  quiet caller, answered", value: 100 * quiet.answered, unit: "%", target: { atLeast: 99 } },
+    { what: "  quiet caller, p99", value: quiet.p99Ms, unit: "ms", target: { atMost: 250 } },
+    { what: "  locks lost", value: Number(!quiet.keptLock), unit: "", target: { atMost: 0 } },
   ];
-}
-
-/** Unlike wrk, h2load can send at a set rate without waiting for answers. */
-async function h2load(hexad: Hexad, { method, valueBytes }: Load, seconds: number, options: string[]) {
-  const body = method === "PUT" ? ["-H", ":method: PUT", "-d", hexad.files.write("body", "v".repeat(valueBytes))] : [];
-  const token = ["-H", `x-consul-token: ${hexad.info.adminToken}`];
-  const args = [...options, `-D${seconds}`, ...token, ...body, `${hexad.url}/v1/kv/key`];
-  const { output, counted } = await runH2load(args);
-  if (counted("3xx") + counted("4xx") !== 0) throw new Error(`the load met wrong answers:\n${output}`);
-  return { sent: counted("started"), served: counted("2xx"), refused: counted("5xx") };
 }

@@ -130,7 +130,7 @@ async function fullRanges(redisUrl: string): Promise<Figure[]> {
   const gzip = await compareRates(`${what}, gzip`, url, nginx, { paths, connections: CONNECTIONS, headers: GZIP });
   return [
     { ...plain, target: { atLeast: 0.45 } },
-    { ...gzip, target: { atLeast: 5 } },
+    { ...gzip, target: { atLeast: 10 } },
     shareOf(`${what}, TLS`, tls, usual, "plain"),
     shareOf(`${what}, padded`, padded, usual, "plain"),
     shareOf(`${what}, padded, gzip`, paddedGzip, usual, "plain"),

@@ -1,7 +1,8 @@
 import { mkdirSync, readFileSync } from "node:fs";
-import { eventually, LocalRedis, startServe, TempDir } from "@hexad/testing";
-import { compareCosts } from "./load.ts";
+import { eventually, LocalRedis, request, startServe, TempDir } from "@hexad/testing";
+import { compareCosts, compareRates } from "./load.ts";
 import { medianOf } from "./median.ts";
+import { startBareNode } from "./peers.ts";
 import { type Figure, rounded, step } from "./report.ts";
 
 const FEW = 1000;
@@ -28,6 +29,12 @@ export async function benchTpu(): Promise<Figure[]> {
     await cost("get", ({ ids }) => ids.map((id) => `${PARENT}/queuedResources/${id}`), 64),
     await cost("list page of 100", ({ pages }) => pages, 8),
   ];
+
+  await using bare = await startBareNode(
+    (await request(many.url, many.pages[1] ?? "", { headers: many.headers })).text,
+  );
+  const pages = { paths: many.pages, headers: many.headers, connections: 8 };
+  figures.push({ ...(await compareRates("tpu list page of 100", many.url, bare, pages)), target: { atLeast: 0.3 } });
 
   step("handing the chips from one job to the next");
   const delays: [number[], number[]] = [[], []];
@@ -79,8 +86,8 @@ async function startQueue(length: number) {
   const pathOf = (id: string) => `${PARENT}/queuedResources/${id}`;
 
   const ids = Array.from({ length }, (_, i) => `r${String(i).padStart(5, "0")}`);
-  const request = { acceleratorType: "v4-8", command: ["/bin/sh", "-c", WORKER], maxRunDuration: "3600s" };
-  const enqueue = (id: string) => call("POST", `${PARENT}/jobs?jobId=${id}`, request);
+  const job = { acceleratorType: "v4-8", command: ["/bin/sh", "-c", WORKER], maxRunDuration: "3600s" };
+  const enqueue = (id: string) => call("POST", `${PARENT}/jobs?jobId=${id}`, job);
   const inTurn = 2 * HANDOVERS;
   for (const id of ids.slice(0, inTurn)) await enqueue(id);
   for (let at = inTurn; at < length; at += 50) await Promise.all(ids.slice(at, at + 50).map(enqueue));

@@ -1,5 +1,6 @@
 import { AgentService } from "@hexad/contracts/hexad/kv/v1/agent_pb";
 import { ClusterService } from "@hexad/contracts/hexad/kv/v1/cluster_pb";
+import { KvService } from "@hexad/contracts/hexad/kv/v1/kv_pb";
 import { SessionService } from "@hexad/contracts/hexad/kv/v1/sessions_pb";
 import { egressPolicy } from "@hexad/egress";
 import type { ServiceContext, ServiceServer } from "@hexad/service";
@@ -117,7 +118,13 @@ export const server: ServiceServer<typeof schema> = {
         ),
         loginRpcs({ ...authority, logins, methods, bindingRules: new BindingRules(acls, methods) }),
       ],
-      essential: [SessionService.method.renewSession, AgentService.method.updateCheck],
+      essential: [
+        SessionService.method.renewSession,
+        SessionService.method.destroySession,
+        AgentService.method.updateCheck,
+      ],
+      isEssential: (method, parameters) =>
+        method === KvService.method.put && parameters.some(([name]) => name === "release"),
       storeless: [ClusterService.method.getLeader],
       dialect: kvDialect,
       openApi,

@@ -30,6 +30,18 @@ describe.each(["cluster", "sentinel"])("%s, over TLS", (form) => {
     expect(failures).toEqual([expect.stringContaining("self-signed")]);
   });
 
+  test("a changed password is used from the next connection on", async () => {
+    let url = await addRedisUser(await group(), "rotated", serviceAclRule("p:"));
+    using redis = await Redis.connect({ url: () => url, prefix: "p:" });
+    await eventually(() => counts(redis, "p:rotated"));
+    url = url.replace("rotated-secret", "changed");
+    for (const node of (await group()).nodes) {
+      await node.command("ACL", "SETUSER", "rotated", "resetpass", ">changed");
+      await node.command("CLIENT", "KILL", "USER", "rotated");
+    }
+    expect(await eventually(() => counts(redis, "p:rotated"))).toBeGreaterThan(1);
+  });
+
   test("a second connection can block while the first goes on", async () => {
     using redis = await connect();
     using other = await redis.another();

@@ -8,6 +8,7 @@ import type { AuditNote, Principal, RequestContext } from "@hexad/service";
 import type { Exchange } from "@hexad/transcoder";
 import type { Logger } from "pino";
 import { internalError } from "./errors.ts";
+import type { Slot } from "./interceptors/slot.ts";
 import type { PublicUrlResolver } from "./public-url.ts";
 import { denialOf } from "./roles.ts";
 
@@ -57,14 +58,20 @@ export class ServerRequest<Wire extends Exchange = Exchange> implements RequestC
   outcome?: Code | "ok";
   /** What the caller was told, if the call failed. */
   failure?: ConnectError;
-  /** Frees the request's slot among those that are being worked on. */
-  release?: () => void;
+  /** Its place in the queue, or among the requests that are being worked on. */
+  slot?: Slot;
+  /** How long it waited for its turn, during which its body was not read. */
+  queuedMs = 0;
+  /** Runs when a request that was refused a slot has ended. */
+  onRelease?: () => void;
   /** Its index among the requests in progress. */
   index = -1;
   /** Whether the handler has said that it only waits. */
   isIdle = false;
   /** The size of an RPC's answer so far. REST has the exchange's `sentBytes`. */
   answerBytes = 0;
+  /** The size of a gRPC call's body, which no header gives. */
+  bodyBytes = 0;
   /** What `reserveMemory` has granted it. */
   reservedBytes = 0;
   /** The objects that it holds together with other requests. */
@@ -127,6 +134,7 @@ export class ServerRequest<Wire extends Exchange = Exchange> implements RequestC
   }
 
   reserveMemory(bytes: number): Promise<() => void> {
+    this.slot?.charge(bytes);
     return this.shared.memoryBudget.reserve(this, Math.ceil(bytes));
   }
 
@@ -135,8 +143,9 @@ export class ServerRequest<Wire extends Exchange = Exchange> implements RequestC
   }
 
   releaseSlot(): void {
-    this.release?.();
-    this.release = undefined;
+    this.slot?.release();
+    this.onRelease?.();
+    this.slot = this.onRelease = undefined;
   }
 
   /** What the caller may see of a failure. Anything unexpected is logged here, once, and leaves as a bare `internal`. */

@@ -18,6 +18,8 @@ export interface Principal {
 
 /** How a service finds the principal of an RPC for AUDIENCE_KEY. The server itself recognises operators. */
 export interface Authenticator<Who extends Principal = Principal> {
+  /** The credential, if it is not in the `authorization` header. It tells callers apart, so that they get fair turns. */
+  credential?(headers: IncomingHttpHeaders): string | undefined;
   /** The credential that may be an operator's. Without this method, it is the bearer token. */
   adminCredential?(headers: IncomingHttpHeaders): string | undefined;
   /** An operator, as this service's handlers need to know them. */

@@ -1,6 +1,6 @@
 import type { DescMethod } from "@bufbuild/protobuf";
 import type { Redis } from "@hexad/redis";
-import type { Dialect } from "@hexad/transcoder";
+import type { Dialect, RestRequest } from "@hexad/transcoder";
 import type { Logger } from "pino";
 import type { Registry } from "prom-client";
 import type { Implementation } from "./implementation.ts";
@@ -33,8 +33,10 @@ export interface RunningService {
   rpcs: Implementation[];
   dialect?: Dialect;
   openApi?: OpenApiAdditions;
-  /** Small calls that are shed last, because refusing one loses something, as with the renewal of a lock. */
+  /** Small calls that never wait for other work, because a late one loses something, as with the renewal of a lock. */
   essential?: DescMethod[];
+  /** Picks out more of them by their REST parameters, which are known before the body is read. */
+  isEssential?: (method: DescMethod, parameters: RestRequest["parameters"]) => boolean;
   /** Calls that are answered even while the store may hold half of a restore. */
   storeless?: DescMethod[];
   /** Whether a REST call without a User-Agent header gets 403. */

@@ -9,6 +9,9 @@ import type { Parameter } from "./escapes.ts";
 
 export type Chunk = string | Uint8Array;
 
+/** Of all the answers that are sent in pieces, one gets a piece in each turn of the event loop. */
+let lastPiece: Promise<unknown> = Promise.resolve();
+
 /** One request and its response. A subclass puts it on a wire. */
 export abstract class Exchange implements RestRequest {
   readonly path: string;
@@ -19,7 +22,7 @@ export abstract class Exchange implements RestRequest {
   requestId: string | undefined;
   /** Undefined until `writeHead`. */
   status: number | undefined;
-  /** The length of the body that `send` sent. */
+  /** The length of the body that `send` has sent. */
   sentBytes = 0;
   /** Called once the answer has gone out, or the client has left. */
   onClose: (() => void) | undefined;
@@ -134,8 +137,9 @@ export abstract class Exchange implements RestRequest {
 
   private async sendPieces(pieces: Iterable<Chunk>): Promise<void> {
     for (const piece of this.method === "HEAD" ? [] : pieces) {
+      this.sentBytes += piece.length;
       await this.write(piece);
-      await nextTurn();
+      await (lastPiece = lastPiece.then(() => nextTurn()));
     }
     this.end();
   }

@@ -7,6 +7,8 @@ const KEY_HEADERS = ["breach-api-key", "hibp-api-key"] as const;
 
 export function breachAuthenticator(subscriptions: Subscriptions): Authenticator<Subscriber> {
   return {
+    credential: (headers) => (headers[KEY_HEADERS[0]] || headers[KEY_HEADERS[1]])?.toString(),
+
     adminCredential: (headers) =>
       KEY_HEADERS.some((name) => headers[name]) ? undefined : bearerToken(headers.authorization),
 

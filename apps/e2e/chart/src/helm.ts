@@ -16,16 +16,16 @@ export const helmProgram = () =>
 let found;
 
 /** Runs Helm for the release "hexad" with these values. With no kubeconfig it can reach no cluster. */
-export async function helm(command, values = {}, kubeconfig = "/dev/null") {
+export async function helm(command, values = {}, kubeconfig = "/dev/null", files = []) {
   const { path, env } = await needProgram((found ??= helmProgram()));
-  const chart = command === "uninstall" ? [] : [CHART, "--values", "-"];
+  const chart = command === "uninstall" ? [] : [CHART, ...[...files, "-"].flatMap((file) => ["--values", file])];
   const args = [command, "hexad", ...chart, "--namespace", "hexad", "--kubeconfig", kubeconfig];
   return new Child(path, args, { env }).run(JSON.stringify(values));
 }
 
 /** The objects that the chart makes of these values. */
-export async function render(values = {}) {
-  const { code, stdout, stderr } = await helm("template", values);
+export async function render(values = {}, files = []) {
+  const { code, stdout, stderr } = await helm("template", values, undefined, files);
   if (code !== 0) throw new Error(stderr);
   const all = parseAllDocuments(stdout).flatMap((document) => {
     if (document.errors.length > 0) throw document.errors[0];
@@ -42,4 +42,11 @@ export async function render(values = {}) {
 
 export function podOf({ spec }) {
   return (spec.jobTemplate?.spec ?? spec).template.spec;
+}
+
+/** The variables of a workload's container, by name. */
+export function settingsOf(workload) {
+  return Object.fromEntries(
+    podOf(workload).containers[0].env.map(({ name, value, valueFrom }) => [name, value ?? valueFrom]),
+  );
 }

@@ -81,7 +81,7 @@ export class LocalRelease {
   /** Starts one replica of a Deployment, and waits for its own probe. */
   async startReplica(name, given = {}) {
     const workload = this.rendered.get("Deployment", name);
-    const { args, startupProbe } = podOf(workload).containers[0];
+    const { args, readinessProbe } = podOf(workload).containers[0];
     const [port, opsPort] = [await freePort(), await freePort()];
     const env = {
       ...this.envOf(workload),
@@ -94,7 +94,7 @@ export class LocalRelease {
     const child = spawnHexad(args, env);
     this.children.push(child);
     const opsUrl = `http://127.0.0.1:${opsPort}`;
-    const probe = () => request(opsUrl, startupProbe.httpGet.path).catch(() => undefined);
+    const probe = () => request(opsUrl, readinessProbe.httpGet.path).catch(() => undefined);
     await child.until(async () => (await probe())?.status === 200, 120_000);
     this.addresses.set(`${name}:8080`, `127.0.0.1:${port}`);
     return { child, env, port, opsUrl };

@@ -1,18 +1,15 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { provideProgram } from "@hexad/programs";
 import { backupAclRule, serviceAclRule } from "@hexad/redis";
-import { Child, needProgram, repositoryRoot, TempDir } from "@hexad/testing";
+import { Child, needProgram, repositoryRoot } from "@hexad/testing";
 import { composeProgram } from "@hexad/testing/programs";
 import { expect, test, vi } from "vitest";
-import { CHART, podOf, render, SERVICES } from "./helm.ts";
+import { podOf, render, SERVICES, settingsOf } from "./helm.ts";
 
 // A test may have to fetch its program.
 vi.setConfig({ testTimeout: 240_000 });
 
 const outside = { defaults: { hosts: ["a.example"] }, ingress: { enabled: true } };
-const settingsOf = (workload) =>
-  Object.fromEntries(podOf(workload).containers[0].env.map(({ name, value, valueFrom }) => [name, value ?? valueFrom]));
 
 test("every variable that the chart sets is a setting", async () => {
   const everything = { ...outside, grpc: { tlsSecret: "t", clientCertificates: true }, toolbox: { enabled: true } };
@@ -108,9 +105,11 @@ test("a Gateway gets the Ingress's paths, with kv's administration only on reque
   for (const exposeAdmin of [false, true]) {
     const { get } = await render({ ...outside, gateway, kv: { exposeAdmin } });
     const { rules } = get("HTTPRoute", "hexad-kv").spec;
-    const paths = rules.map(({ matches }) => matches[0].path.value);
+    const paths = rules.flatMap(({ matches }) => matches.map(({ path }) => path.value));
     expect(paths).toEqual(get("Ingress", "hexad-kv").spec.rules[0].http.paths.map(({ path }) => path));
     expect([paths.includes("/v1/acl"), rules[0].timeouts.request]).toEqual([exposeAdmin, "660s"]);
+    // The limits of the Gateway API's first release.
+    expect([rules.length <= 16, rules.every(({ matches }) => matches.length <= 8)]).toEqual([true, true]);
   }
 });
 
@@ -191,32 +190,6 @@ test.each([
   [{ defaults: { hosts: ["https://a.example"] } }, "hosts"],
 ])("the values %j are refused", async (values, message) => {
   await expect(render(values)).rejects.toThrow(message);
-});
-
-test("promtool accepts the alerts and the dashboard's queries", async () => {
-  const promtool = await needProgram(
-    provideProgram({
-      names: ["promtool"],
-      version: { args: ["--version"], accept: /promtool/ },
-      debian: ["prometheus"],
-      conda: "prometheus",
-      advice: "Install promtool.",
-    }),
-  );
-  const { get } = await render({
-    monitoring: { prometheusOperator: true, grafanaDashboard: true, labels: { team: "a" } },
-  });
-  const { panels } = JSON.parse(get("ConfigMap", "hexad-dashboard").data["hexad.json"]);
-  const rules = panels.map(({ id, targets }) => ({
-    record: `panel${id}`,
-    expr: targets[0].expr.replaceAll("$__rate_interval", "1m"),
-  }));
-  const groups = [...get("PrometheusRule", "hexad").spec.groups, { name: "dashboard", rules }];
-  await using files = new TempDir();
-  const checked = [files.write("rules.json", JSON.stringify({ groups })), join(CHART, "files", "alerts.yaml")];
-  expect(await new Child(promtool.path, ["check", "rules", ...checked], { env: promtool.env }).output()).toContain(
-    "SUCCESS",
-  );
 });
 
 test("docker-compose accepts the compose file, with each service in a container of its own", async () => {

@@ -9,7 +9,11 @@ export const GATEWAY = { group: GATEWAY_API, kind: "Gateway", name: "edge", name
 
 /** Without a schema, since the projects' own definitions cannot be had from a package registry. */
 function definition(group, kind) {
-  const plural = kind.toLowerCase().replace(/y$/, (y) => (kind === "Gateway" ? y : "ie")).replace(/ss$/, "sse") + "s";
+  const plural =
+    kind
+      .toLowerCase()
+      .replace(/y$/, (y) => (kind === "Gateway" ? y : "ie"))
+      .replace(/ss$/, "sse") + "s";
   const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
   const version = (name) => ({ name, served: true, storage: name === "v1", schema, subresources: { status: {} } });
   return {
@@ -74,7 +78,15 @@ const PAGE = `http.createServer((_, out) => out.setHeader("content-type", "text/
 export async function clusterAddOns(files) {
   const { cert, key } = await selfSigned(files, "edge");
   const inEdge = (name) => ({ name, namespace: "edge" });
-  const gatewayKinds = ["GatewayClass", "Gateway", "HTTPRoute", "GRPCRoute", "TLSRoute", "ReferenceGrant", "BackendTLSPolicy"];
+  const gatewayKinds = [
+    "GatewayClass",
+    "Gateway",
+    "HTTPRoute",
+    "GRPCRoute",
+    "TLSRoute",
+    "ReferenceGrant",
+    "BackendTLSPolicy",
+  ];
   const listener = {
     name: "https",
     port: 443,
@@ -98,7 +110,12 @@ export async function clusterAddOns(files) {
       },
     ],
     [
-      { apiVersion: "networking.k8s.io/v1", kind: "IngressClass", metadata: { name: "traefik" }, spec: { controller: "traefik.io/ingress-controller" } },
+      {
+        apiVersion: "networking.k8s.io/v1",
+        kind: "IngressClass",
+        metadata: { name: "traefik" },
+        spec: { controller: "traefik.io/ingress-controller" },
+      },
       {
         apiVersion: "v1",
         kind: "Secret",
@@ -106,13 +123,28 @@ export async function clusterAddOns(files) {
         metadata: inEdge("edge"),
         stringData: { "tls.crt": readFileSync(cert, "utf8"), "tls.key": readFileSync(key, "utf8") },
       },
-      { apiVersion: "v1", kind: "Service", metadata: inEdge("page"), spec: { selector: { app: "client" }, ports: [{ port: 8000 }] } },
+      {
+        apiVersion: "v1",
+        kind: "Service",
+        metadata: inEdge("page"),
+        spec: { selector: { app: "client" }, ports: [{ port: 8000 }] },
+      },
       pod("client", { command: ["node", "--eval", PAGE] }),
       pod("traefik", { command: TRAEFIK, readinessProbe: { tcpSocket: { port: 443 } } }, { hostNetwork: true }),
     ],
     [
-      { apiVersion: `${GATEWAY_API}/v1`, kind: "GatewayClass", metadata: { name: "traefik" }, spec: { controllerName: "traefik.io/gateway-controller" } },
-      { apiVersion: `${GATEWAY_API}/v1`, kind: "Gateway", metadata: inEdge("edge"), spec: { gatewayClassName: "traefik", listeners: [listener] } },
+      {
+        apiVersion: `${GATEWAY_API}/v1`,
+        kind: "GatewayClass",
+        metadata: { name: "traefik" },
+        spec: { controllerName: "traefik.io/gateway-controller" },
+      },
+      {
+        apiVersion: `${GATEWAY_API}/v1`,
+        kind: "Gateway",
+        metadata: inEdge("edge"),
+        spec: { gatewayClassName: "traefik", listeners: [listener] },
+      },
     ],
   ];
 }

@@ -53,7 +53,10 @@ export class Cluster {
     const control = (this.control = await LocalKubernetes.start(["*"], { advertised: HOST }));
     const apiPort = new URL(control.url).port;
     const kubeconfig = JSON.parse(readFileSync(control.kubeconfig, "utf8"));
-    kubeconfig.clusters[0].cluster = { server: `https://${HOST}:${apiPort}`, "certificate-authority-data": btoa(control.ca) };
+    kubeconfig.clusters[0].cluster = {
+      server: `https://${HOST}:${apiPort}`,
+      "certificate-authority-data": btoa(control.ca),
+    };
     const [kubeletPort, httpsPort] = [await freePort(), await freePort()];
     this.url = `https://127.0.0.1:${httpsPort}`;
     this.guest = await startGuest("kubernetes", {
@@ -104,7 +107,9 @@ export class Cluster {
     const given = [...files, "-"].map((file) => `--values=${file}`);
     const args = ["upgrade", "--install", "hexad", chart, ...given, `--namespace=${namespace}`];
     const { path, env } = this.programs.helm;
-    return new Child(path, [...args, `--kubeconfig=${this.control.kubeconfig}`], { env }).output(JSON.stringify(values));
+    return new Child(path, [...args, `--kubeconfig=${this.control.kubeconfig}`], { env }).output(
+      JSON.stringify(values),
+    );
   }
 
   /** Waits until the namespace has so many pods that are no Job's, and all are ready and of the latest template. */
@@ -119,7 +124,9 @@ export class Cluster {
         return items.filter(({ kind }) => kind === "Pod").length === count && items.every(isSettled);
       });
     } catch (error) {
-      throw new Error(`${namespace} did not become ready:\n${await this.kubectl(namespace, "get", "pods,events")}`, { cause: error });
+      throw new Error(`${namespace} did not become ready:\n${await this.kubectl(namespace, "get", "pods,events")}`, {
+        cause: error,
+      });
     }
   }
 

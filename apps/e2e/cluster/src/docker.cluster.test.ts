@@ -19,11 +19,20 @@ const CHOSEN_PORTS = Array.from({ length: 8 }, (_, i) => 21_000 + i);
 const fixture = shared(async () => {
   const local = {};
   for (const port of [2375, ...Object.values(PORTS)]) local[port] = await freePort();
-  const forwards = [...Object.entries(local).map(([inner, outer]) => [outer, inner]), ...CHOSEN_PORTS.map((port) => [port, port])];
-  const guest = await startGuest("docker", { files: { "first-port": `${CHOSEN_PORTS[0]}` }, toGuest: Object.fromEntries(forwards) });
+  const forwards = [
+    ...Object.entries(local).map(([inner, outer]) => [outer, inner]),
+    ...CHOSEN_PORTS.map((port) => [port, port]),
+  ];
+  const guest = await startGuest("docker", {
+    files: { "first-port": `${CHOSEN_PORTS[0]}` },
+    toGuest: Object.fromEntries(forwards),
+  });
   const poll = (ask) => guest.qemu.until(async () => (await ask().catch(() => undefined)) || sleep(3000), 20 * MINUTE);
   const engine = async (method, path) => {
-    const answer = await fetch(`http://127.0.0.1:${local[2375]}${path}`, { method, signal: AbortSignal.timeout(method === "GET" ? 5000 : 20 * MINUTE) });
+    const answer = await fetch(`http://127.0.0.1:${local[2375]}${path}`, {
+      method,
+      signal: AbortSignal.timeout(method === "GET" ? 5000 : 20 * MINUTE),
+    });
     const text = await answer.text();
     if (!answer.ok || text.includes('"error"')) throw new Error(`${path}: ${text.slice(-500)}`);
     return text;
@@ -32,17 +41,34 @@ const fixture = shared(async () => {
   const env = { PATH: process.env.PATH, DOCKER_HOST: `tcp://127.0.0.1:${local[2375]}`, DOCKER_CONFIG: files.path };
   const dispose = () => Promise.all([guest, files].map((one) => one[Symbol.asyncDispose]()));
   await poll(() => engine("GET", "/_ping")).catch(async (error) => Promise.reject(error, await dispose()));
-  return { poll, engine, env, urlOf: (service) => `http://127.0.0.1:${local[PORTS[service]]}`, [Symbol.asyncDispose]: dispose };
+  return {
+    poll,
+    engine,
+    env,
+    urlOf: (service) => `http://127.0.0.1:${local[PORTS[service]]}`,
+    [Symbol.asyncDispose]: dispose,
+  };
 });
 
 test("the tests' global set-up starts its Redis in a container", async () => {
   const { env, engine, poll } = await fixture();
-  const args = [join(repositoryRoot, "node_modules", "vitest", "vitest.mjs"), "run", "libs/rate-limit/src/limiter.test.ts"];
+  const args = [
+    join(repositoryRoot, "node_modules", "vitest", "vitest.mjs"),
+    "run",
+    "libs/rate-limit/src/limiter.test.ts",
+  ];
   const given = { ...env, HOME: process.env.HOME, TESTCONTAINERS_RYUK_DISABLED: "true", NO_COLOR: "1" };
   const run = new Child(process.execPath, args, { cwd: repositoryRoot, env: given });
-  const [output] = await Promise.all([run.output(), poll(async () => (await engine("GET", "/containers/json")).includes('"redis:7.0"') || run.process.exitCode !== null)]);
+  const [output] = await Promise.all([
+    run.output(),
+    poll(
+      async () => (await engine("GET", "/containers/json")).includes('"redis:7.0"') || run.process.exitCode !== null,
+    ),
+  ]);
   expect(output).toMatch(/^[1-9]\d* passed, 0 failed$/m);
-  expect(await engine("GET", `/events?since=1&until=${Math.ceil(Date.now() / 1000) - 1}`)).toMatch(/"status":"start","id":"\w+","from":"redis:7.0"/);
+  expect(await engine("GET", `/events?since=1&until=${Math.ceil(Date.now() / 1000) - 1}`)).toMatch(
+    /"status":"start","id":"\w+","from":"redis:7.0"/,
+  );
 });
 
 test("docker compose up serves all six", async () => {
@@ -54,8 +80,14 @@ test("docker compose up serves all six", async () => {
     await engine("POST", `/images/${image}/tag?repo=hexad-${service}&tag=latest`);
   }
   const { path } = await needProgram(composeProgram());
-  const settings = { ...env, HEXAD_ADMIN_TOKEN: TOKEN, HEXAD_PAGESPEED_ALLOW: "kv:8080", HEXAD_TPU_PROCESS_SCRIPTS: "true" };
-  const compose = (...args) => new Child(path, ["--file", join(repositoryRoot, "docker", "compose.yaml"), ...args], { env: settings });
+  const settings = {
+    ...env,
+    HEXAD_ADMIN_TOKEN: TOKEN,
+    HEXAD_PAGESPEED_ALLOW: "kv:8080",
+    HEXAD_TPU_PROCESS_SCRIPTS: "true",
+  };
+  const compose = (...args) =>
+    new Child(path, ["--file", join(repositoryRoot, "docker", "compose.yaml"), ...args], { env: settings });
   const hexad = (service, ...args) => compose("exec", "-T", service, "hexad", ...args);
   const headers = { authorization: `Bearer ${TOKEN}`, "x-consul-token": TOKEN };
   const call = (service, at, options?) => request(urlOf(service), at, { headers, ...options });
@@ -70,14 +102,26 @@ test("docker compose up serves all six", async () => {
   await call("kv", "/v1/kv/colour", { method: "PUT", body: "green" });
   expect((await call("kv", "/v1/kv/colour?raw")).text).toBe("green");
   const { id, secret } = JSON.parse(await hexad("flows", "keys", "create", "flows", "--json").output());
-  expect((await call("flows", "/v2/Flows", { headers: { authorization: `Basic ${btoa(`${id}:${secret}`)}` } })).json().flows).toEqual([]);
+  expect(
+    (await call("flows", "/v2/Flows", { headers: { authorization: `Basic ${btoa(`${id}:${secret}`)}` } })).json().flows,
+  ).toEqual([]);
 
-  const node = { acceleratorType: "v4-8", runtimeVersion: "default", metadata: { "startup-script": "#!/bin/sh\necho the script ran" } };
+  const node = {
+    acceleratorType: "v4-8",
+    runtimeVersion: "default",
+    metadata: { "startup-script": "#!/bin/sh\necho the script ran" },
+  };
   const nodes = "/v2/projects/p/locations/local-a/nodes";
-  await call("tpu", `${nodes}?nodeId=n`, { method: "POST", body: JSON.stringify(node), headers: { ...headers, "content-type": "application/json" } });
+  await call("tpu", `${nodes}?nodeId=n`, {
+    method: "POST",
+    body: JSON.stringify(node),
+    headers: { ...headers, "content-type": "application/json" },
+  });
   const log = await poll(async () => /[^]*startup-script ended.*/.exec((await call("tpu", `${nodes}/n/log`)).text));
   expect(log[0]).toContain("the script ran");
 
-  expect((await hexad("pagespeed", "doctor", "pagespeed").run()).stdout).toMatch(/^(ok|warning) +pagespeed +(Chromium|sandbox)/m);
+  expect((await hexad("pagespeed", "doctor", "pagespeed").run()).stdout).toMatch(
+    /^(ok|warning) +pagespeed +(Chromium|sandbox)/m,
+  );
   await compose("down", "--volumes").output();
 });

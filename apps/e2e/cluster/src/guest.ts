@@ -32,7 +32,9 @@ export async function startGuest(role, { files, toGuest, toHost = {} }) {
   ];
   const disks = [`${join(CACHE, "guest", "root")},snapshot=on`, own.join("disk"), state];
   const qemu = new Child("qemu-system-x86_64", [
-    ..."-accel tcg,thread=multi,tb-size=2048 -cpu Nehalem -smp 2 -m 10G -nodefaults -display none -no-reboot".split(" "),
+    ..."-accel tcg,thread=multi,tb-size=2048 -cpu Nehalem -smp 2 -m 10G -nodefaults -display none -no-reboot".split(
+      " ",
+    ),
     ..."-serial stdio -device virtio-rng-pci -device virtio-net-pci,netdev=net".split(" "),
     ...["-netdev", ["user,id=net,restrict=on,ipv6=off", ...forwards].join(",")],
     ...["-kernel", join(CACHE, "guest", "kernel"), "-initrd", join(CACHE, "guest", "initramfs")],

@@ -7,7 +7,8 @@ const PAUSE_MS = 300;
 export async function startKvLoad(release, name, ttlSeconds) {
   const newSession = async (options) => (await release.kv("PUT", "session/create", JSON.stringify(options))).json().ID;
   const [holder, rival] = [await newSession({ TTL: `${ttlSeconds}s`, LockDelay: "0s" }), await newSession({})];
-  const acquire = async (session) => (await release.kv("PUT", `kv/${name}/lock?acquire=${session}`, session)).text.trim();
+  const acquire = async (session) =>
+    (await release.kv("PUT", `kv/${name}/lock?acquire=${session}`, session)).text.trim();
   if ((await acquire(holder)) !== "true") throw new Error("the lock could not be taken");
 
   const acknowledged = [];
@@ -24,7 +25,9 @@ export async function startKvLoad(release, name, ttlSeconds) {
     else seen.failedWrites++;
   }
   const loops = [
-    ...Array.from({ length: WRITERS }, (_, writer) => repeat(PAUSE_MS, (round) => write(`${name}/keys/${writer}-${round}`))),
+    ...Array.from({ length: WRITERS }, (_, writer) =>
+      repeat(PAUSE_MS, (round) => write(`${name}/keys/${writer}-${round}`)),
+    ),
     repeat(2000, () => release.kv("PUT", `session/renew/${holder}`)),
     repeat(2000, async () => (seen.stolen += Number((await acquire(rival)) === "true"))),
   ];
@@ -38,7 +41,9 @@ export async function startKvLoad(release, name, ttlSeconds) {
     async stop() {
       isRunning = false;
       await Promise.all(loops);
-      const stored = new Map((await release.kv("GET", `kv/${name}/?recurse`)).json().map((entry) => [entry.Key, entry]));
+      const stored = new Map(
+        (await release.kv("GET", `kv/${name}/?recurse`)).json().map((entry) => [entry.Key, entry]),
+      );
       const { Session, LockIndex } = stored.get(`${name}/lock`);
       const lost = acknowledged.filter((key) => stored.get(key)?.Value !== btoa(key));
       console.log(name, { acknowledged: acknowledged.length, ...seen });

@@ -14,8 +14,14 @@ test("one install with values-production.yaml starts every pod, each service fro
   const { cluster } = await fixture();
   const { items } = await cluster.get("hexad", "pods");
   const images = new Set(items.map(({ spec }) => spec.containers[0].image.replace(/.*\/|:.*/g, "")));
-  expect([...images].sort()).toEqual(["etcd", "hexad", ...["breach", "flows", "kv", "pagespeed", "passwords", "tpu"].map((name) => `hexad-${name}`)]);
-  expect(items.filter(({ status }) => status.containerStatuses[0].restartCount > 0).map(({ metadata }) => metadata.name)).toEqual([]);
+  expect([...images].sort()).toEqual([
+    "etcd",
+    "hexad",
+    ...["breach", "flows", "kv", "pagespeed", "passwords", "tpu"].map((name) => `hexad-${name}`),
+  ]);
+  expect(
+    items.filter(({ status }) => status.containerStatuses[0].restartCount > 0).map(({ metadata }) => metadata.name),
+  ).toEqual([]);
 });
 
 test("passwords, breach, kv and flows answer over REST through the Gateway, and over gRPC from another pod", async () => {
@@ -25,13 +31,22 @@ test("passwords, breach, kv and flows answer over REST through the Gateway, and 
   expect((await release.rest(`/range/${HASH.prefix}`)).text).toBe(HASH.line);
   expect((await release.kv("PUT", "kv/colour", "green")).text.trim()).toBe("true");
 
-  const { range } = await release.grpc("passwords", "hexad.passwords.v1.PasswordsService/GetRange", { prefix: HASH.prefix });
+  const { range } = await release.grpc("passwords", "hexad.passwords.v1.PasswordsService/GetRange", {
+    prefix: HASH.prefix,
+  });
   expect(range.entries.map(({ suffix, count }) => `${suffix}:${count}`)).toEqual([HASH.line]);
   const search = ["hexad.breach.v1.BreachService/SearchAccount", { account: "a@example.com" }];
-  expect(await release.grpc("breach", ...search, `hibp-api-key: ${keys.breach.secret}`)).toEqual({ breaches: [{ name: "Shop" }] });
+  expect(await release.grpc("breach", ...search, `hibp-api-key: ${keys.breach.secret}`)).toEqual({
+    breaches: [{ name: "Shop" }],
+  });
   const { entries } = await release.grpc("kv", "hexad.kv.v1.KvService/Read", { key: "colour" });
   expect(atob(entries[0].value)).toBe("green");
-  const { flows } = await release.grpc("flows", "hexad.flows.v1.FlowsService/ListFlows", {}, `authorization: ${basic(keys.flows)}`);
+  const { flows } = await release.grpc(
+    "flows",
+    "hexad.flows.v1.FlowsService/ListFlows",
+    {},
+    `authorization: ${basic(keys.flows)}`,
+  );
   expect(flows.map(({ friendlyName }) => friendlyName)).toEqual(["Flow"]);
 });
 
@@ -40,7 +55,12 @@ test("pagespeed scores a page in the cluster, both ways", async () => {
   const { secret } = await release.createKey("pagespeed");
   const url = `http://${PAGE}/`;
   expect((await release.rest(`/pagespeedonline/v4/runPagespeed?url=${url}&key=${secret}`)).json().title).toBe("Inside");
-  const answer = await release.grpc("pagespeed", "hexad.pagespeed.v1.PagespeedService/Analyze", { url }, `authorization: Bearer ${secret}`);
+  const answer = await release.grpc(
+    "pagespeed",
+    "hexad.pagespeed.v1.PagespeedService/Analyze",
+    { url },
+    `authorization: Bearer ${secret}`,
+  );
   expect(JSON.stringify(answer)).toContain('"title":"Inside"');
 });
 
@@ -48,29 +68,69 @@ test("tpu answers both ways, and runs a job in a pod with shared memory, a home 
   const { cluster, release } = await fixture();
   const { secret } = await release.createKey("tpu", "--project", "p");
   const authorization = `Bearer ${secret}`;
-  const script = 'echo "$(id -u):$(id -g)"; df -m --output=size /dev/shm | tail -n 1; touch ~/written && echo hello >/dev/shm/note; until [ -e ~/done ]; do sleep 2; done';
+  const script =
+    'echo "$(id -u):$(id -g)"; df -m --output=size /dev/shm | tail -n 1; touch ~/written && echo hello >/dev/shm/note; until [ -e ~/done ]; do sleep 2; done';
   const scope = ["--project", "p"];
-  await release.spawn("tpu", "tpu", "run", "--type", "v6e-1", ...scope, "--name", "job", "--detach", "--", "sh", "-c", script).output();
+  await release
+    .spawn("tpu", "tpu", "run", "--type", "v6e-1", ...scope, "--name", "job", "--detach", "--", "sh", "-c", script)
+    .output();
   await cluster.untilReady("hexad-workers", 1);
 
   const parent = "projects/p/locations/cluster-a";
-  expect((await release.rest(`/v2/${parent}/acceleratorTypes`, { headers: { authorization } })).json()).toMatchObject({ acceleratorTypes: [{ type: "v6e-1" }] });
-  expect(await release.grpc("tpu", "google.cloud.tpu.v2.Tpu/ListAcceleratorTypes", { parent }, `authorization: ${authorization}`)).toMatchObject({ acceleratorTypes: [{ type: "v6e-1" }] });
+  expect((await release.rest(`/v2/${parent}/acceleratorTypes`, { headers: { authorization } })).json()).toMatchObject({
+    acceleratorTypes: [{ type: "v6e-1" }],
+  });
+  expect(
+    await release.grpc(
+      "tpu",
+      "google.cloud.tpu.v2.Tpu/ListAcceleratorTypes",
+      { parent },
+      `authorization: ${authorization}`,
+    ),
+  ).toMatchObject({ acceleratorTypes: [{ type: "v6e-1" }] });
 
   const tpu = (...args) => release.spawn("tpu", "tpu", ...args).output();
-  expect(await tpu("exec", "job", ...scope, "--", "sh", "-c", "cat /dev/shm/note; (sleep 10; touch ~/done) >/dev/null 2>&1 &")).toBe("hello\n");
+  expect(
+    await tpu(
+      "exec",
+      "job",
+      ...scope,
+      "--",
+      "sh",
+      "-c",
+      "cat /dev/shm/note; (sleep 10; touch ~/done) >/dev/null 2>&1 &",
+    ),
+  ).toBe("hello\n");
   await cluster.untilReady("hexad-workers", 0);
-  expect((await tpu("logs", "job", ...scope)).match(/^ *[\d:]+$/gm).map((line) => line.trim())).toEqual(["1000:1000", "256"]);
+  expect((await tpu("logs", "job", ...scope)).match(/^ *[\d:]+$/gm).map((line) => line.trim())).toEqual([
+    "1000:1000",
+    "256",
+  ]);
   expect(JSON.parse(await tpu("jobs", ...scope, "--json"))).toMatchObject([{ state: "SUCCEEDED", exitCode: 0 }]);
   expect((await release.spawn("tpu", "doctor", "tpu").run()).stdout.match(/^problem.*/gm)).toBeNull();
 });
 
 const etcdctl = (cluster, member, ...args) =>
-  cluster.kubectl("hexad", "exec", `hexad-etcd-${member}`, "--", "etcdctl", "--command-timeout=60s", "--dial-timeout=60s", ...args);
+  cluster.kubectl(
+    "hexad",
+    "exec",
+    `hexad-etcd-${member}`,
+    "--",
+    "etcdctl",
+    "--command-timeout=60s",
+    "--dial-timeout=60s",
+    ...args,
+  );
 
 async function membersOf(cluster) {
   const rows = (await etcdctl(cluster, 0, "endpoint", "status")).trim().split("\n");
-  return rows.map((row) => row.split(", ")).map(([url, id, , , isLeader]) => ({ number: Number(/etcd-(\d)/.exec(url)[1]), id, isLeader: isLeader === "true" }));
+  return rows
+    .map((row) => row.split(", "))
+    .map(([url, id, , , isLeader]) => ({
+      number: Number(/etcd-(\d)/.exec(url)[1]),
+      id,
+      isLeader: isLeader === "true",
+    }));
 }
 
 test("killing etcd's leader under load, and then replacing a member and its volume, loses no write and no lock", async () => {
@@ -85,7 +145,13 @@ test("killing etcd's leader under load, and then replacing a member and its volu
 
     // The steps of docs/kubernetes-stores.md.
     const { id } = (await membersOf(cluster)).find(({ number }) => number === 2);
-    await cluster.kubectl("hexad", "create", "configmap", "hexad-etcd-rejoin", "--from-literal=ETCD_INITIAL_CLUSTER_STATE=existing");
+    await cluster.kubectl(
+      "hexad",
+      "create",
+      "configmap",
+      "hexad-etcd-rejoin",
+      "--from-literal=ETCD_INITIAL_CLUSTER_STATE=existing",
+    );
     const works = (...args) => cluster.poll(() => etcdctl(cluster, 0, ...args).catch(() => undefined));
     await works("member", "remove", id);
     await works("member", "add", "hexad-etcd-2", "--peer-urls=https://hexad-etcd-2.hexad-etcd.hexad.svc:2380");
@@ -105,10 +171,18 @@ test("killing etcd's leader under load, and then replacing a member and its volu
 test("a changed Secret takes effect without a restart, and kv's store cannot be changed by a slip", async () => {
   const { cluster, release, upgrade } = await fixture();
   const old = await release.adminToken("kv");
-  const pods = () => cluster.kubectl("hexad", "get", "pods", "--selector=app.kubernetes.io/component=kv", "--output=name");
+  const pods = () =>
+    cluster.kubectl("hexad", "get", "pods", "--selector=app.kubernetes.io/component=kv", "--output=name");
   const before = await pods();
-  await cluster.kubectl("hexad", "patch", "secret/hexad-kv", "--patch", JSON.stringify({ stringData: { "admin-token": "rotated" } }));
-  const statusFor = async (token) => (await release.rest("/v1/kv/colour", { headers: { "x-consul-token": token } })).status;
+  await cluster.kubectl(
+    "hexad",
+    "patch",
+    "secret/hexad-kv",
+    "--patch",
+    JSON.stringify({ stringData: { "admin-token": "rotated" } }),
+  );
+  const statusFor = async (token) =>
+    (await release.rest("/v1/kv/colour", { headers: { "x-consul-token": token } })).status;
   const onBothReplicas = async (token) => [await statusFor(token), await statusFor(token)];
   await cluster.poll(async () => (await onBothReplicas("rotated")).every((status) => status !== 403));
   release.tokens.kv = "rotated";
@@ -121,7 +195,9 @@ test("a scheduled backup restores into a new namespace, whose own Redis has TLS"
   const keys = await keysOf(release);
   await release.kv("PUT", "kv/backed-up", "yes");
   await upgrade({ backup: { ...values.backup, schedule: "* * * * *" } });
-  const job = await cluster.poll(async () => /hexad-backup-\d+/.exec(await cluster.kubectl("hexad", "get", "jobs"))?.[0]);
+  const job = await cluster.poll(
+    async () => /hexad-backup-\d+/.exec(await cluster.kubectl("hexad", "get", "jobs"))?.[0],
+  );
   await upgrade();
   expect(await cluster.logOf("hexad", job)).toMatch(/Saved and checked s3:\/\/corpus\/backups\/hexad-.*\.backup\.age/);
   // The guest has no processor to spare.
@@ -141,7 +217,9 @@ test("a scheduled backup restores into a new namespace, whose own Redis has TLS"
   await install(0);
   await cluster.untilReady("restored", 3);
   const restored = new Release(cluster, "restored");
-  await restored.spawn("toolbox", "restore", values.backup.target, "kv", "breach", "flows", "--identity", "-").output(identity);
+  await restored
+    .spawn("toolbox", "restore", values.backup.target, "kv", "breach", "flows", "--identity", "-")
+    .output(identity);
   await install(1);
   await cluster.untilReady("restored", 6);
   await restored.untilRouted("/api/v3/dataclasses", "/v1/status/leader", "/v2/Flows");

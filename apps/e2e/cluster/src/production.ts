@@ -74,18 +74,29 @@ export async function installProduction() {
     const url = `rediss://:secret@${HOST}:6379?ca=${pem}/tls.crt&cert=${pem}/tls.crt&key=${pem}/tls.key&servername=redis`;
     await cluster.addNamespace("hexad", {
       redis: { url, "backup-url": url },
-      "redis-tls": { "tls.crt": readFileSync(certificate.cert, "utf8"), "tls.key": readFileSync(certificate.key, "utf8") },
+      "redis-tls": {
+        "tls.crt": readFileSync(certificate.cert, "utf8"),
+        "tls.key": readFileSync(certificate.key, "utf8"),
+      },
       oidc: { "client-secret": "unused" },
       s3: S3_KEYS,
     });
     const identity = execFileSync((await needProgram(ageKeygenProgram())).path, { encoding: "utf8", stdio: "pipe" });
     const values = operatorValues(/age1\w+/.exec(identity)[0]);
-    const upgrade = (changes = {}) => cluster.helm("hexad", { ...values, ...changes }, { files: [join(CHART, "values-production.yaml")] });
+    const upgrade = (changes = {}) =>
+      cluster.helm("hexad", { ...values, ...changes }, { files: [join(CHART, "values-production.yaml")] });
     await upgrade();
     // Five services, two of kv, three of etcd and the console.
     await cluster.untilReady("hexad", 11);
     const release = new Release(cluster, "hexad");
-    await release.untilRouted("/range/00000", "/api/v3/dataclasses", "/v1/status/leader", "/v2/Flows", "/v2/projects", "/pagespeedonline");
+    await release.untilRouted(
+      "/range/00000",
+      "/api/v3/dataclasses",
+      "/v1/status/leader",
+      "/v2/Flows",
+      "/v2/projects",
+      "/pagespeedonline",
+    );
     return { cluster, release, values, upgrade, identity, [Symbol.asyncDispose]: dispose };
   } catch (error) {
     await dispose();

@@ -1,14 +1,23 @@
 import { Agent, request } from "node:https";
 import { text } from "node:stream/consumers";
 
-export const BREACH = { Name: "Shop", Title: "Shop", Domain: "shop.example", BreachDate: "2020-01-01", IsVerified: true };
+export const BREACH = {
+  Name: "Shop",
+  Title: "Shop",
+  Domain: "shop.example",
+  BreachDate: "2020-01-01",
+  IsVerified: true,
+};
 export const FLOW = { initial_state: "a", states: [{ name: "a", type: "trigger", transitions: [], properties: {} }] };
 export const HASH = { prefix: "5BAA6", line: "1E4C9B93F3F0682250B6CF8331B7EE68FD8:7" };
 export const PAGE = "page.edge.svc.cluster.local:8000";
 
 /** GKE's labels, and the chips, that make the node hold workers of the type v6e-1. */
 export async function addChips({ control }) {
-  const labels = { "cloud.google.com/gke-tpu-accelerator": "tpu-v6e-slice", "cloud.google.com/gke-tpu-topology": "1x1" };
+  const labels = {
+    "cloud.google.com/gke-tpu-accelerator": "tpu-v6e-slice",
+    "cloud.google.com/gke-tpu-topology": "1x1",
+  };
   await control.call("PATCH", "/api/v1/nodes/localhost", { metadata: { labels } });
   await control.call("PATCH", "/api/v1/nodes/localhost/status", { status: { capacity: { "google.com/tpu": "4" } } });
 }
@@ -36,7 +45,10 @@ export class Release {
     const given = { ...options, headers: all, agent: this.agent, signal: AbortSignal.timeout(120_000) };
     return new Promise((resolve, reject) => {
       request(this.cluster.url + path, given, (answer) => {
-        text(answer).then((got) => resolve({ status: answer.statusCode, text: got, json: () => JSON.parse(got) }), reject);
+        text(answer).then(
+          (got) => resolve({ status: answer.statusCode, text: got, json: () => JSON.parse(got) }),
+          reject,
+        );
       })
         .on("error", reject)
         .end(body);
@@ -79,7 +91,9 @@ export class Release {
 
   /** What `loadData` gave, as REST clients with those keys get it. */
   async readData(keys) {
-    const found = await this.rest("/api/v3/breachedaccount/a@example.com", { headers: { "hibp-api-key": keys.breach.secret } });
+    const found = await this.rest("/api/v3/breachedaccount/a@example.com", {
+      headers: { "hibp-api-key": keys.breach.secret },
+    });
     const listed = await this.rest("/v2/Flows", { headers: { authorization: basic(keys.flows) } });
     return { breaches: found.json(), flows: listed.json().flows.map((flow) => flow.friendly_name) };
   }

@@ -33,7 +33,9 @@ test(`a release of ${RELEASED} upgrades under load, behind an Ingress, and loses
   // Two at a time, since that chart gives a pod only two minutes to start.
   const order = ["kv", "breach", "flows", "passwords", "tpu", "pagespeed"];
   for (const started of [2, 4, 6]) {
-    await cluster.helm("hexad", valuesOf(RELEASED, order.slice(started)), { chart: join(CACHE, RELEASED, "docker", "helm") });
+    await cluster.helm("hexad", valuesOf(RELEASED, order.slice(started)), {
+      chart: join(CACHE, RELEASED, "docker", "helm"),
+    });
     await cluster.untilReady("hexad", 2 + started);
   }
 
@@ -45,7 +47,10 @@ test(`a release of ${RELEASED} upgrades under load, behind an Ingress, and loses
   await cluster.spawn("hexad", "attach", "--stdin", "job/import").output(gzipSync(`${HASH.prefix}${HASH.line}\n`));
   await cluster.logOf("hexad", "import");
   const keys = await release.loadData();
-  const [tpuKey, pagespeedKey] = [await release.createKey("tpu", "--project", "p"), await release.createKey("pagespeed")];
+  const [tpuKey, pagespeedKey] = [
+    await release.createKey("tpu", "--project", "p"),
+    await release.createKey("pagespeed"),
+  ];
   const nodes = "/v2/projects/p/locations/cluster-a/nodes";
   const headers = { authorization: `Bearer ${tpuKey.secret}`, "content-type": "application/json" };
   const body = JSON.stringify({ acceleratorType: "v6e-1", runtimeVersion: "default" });
@@ -53,8 +58,12 @@ test(`a release of ${RELEASED} upgrades under load, behind an Ingress, and loses
   const stateOfNode = async () => (await release.rest(`${nodes}/trainer`, { headers })).json().state;
   await cluster.poll(async () => (await stateOfNode()) === "READY");
 
-  const idsOf = async (namespace, ...names) => (await cluster.get(namespace, "pods", ...names)).items.map(({ metadata }) => metadata.uid);
-  const lasting = async () => [await idsOf("hexad-workers"), await idsOf("hexad", "hexad-redis-kv-0", "hexad-redis-shared-0")];
+  const idsOf = async (namespace, ...names) =>
+    (await cluster.get(namespace, "pods", ...names)).items.map(({ metadata }) => metadata.uid);
+  const lasting = async () => [
+    await idsOf("hexad-workers"),
+    await idsOf("hexad", "hexad-redis-kv-0", "hexad-redis-shared-0"),
+  ];
   const before = await lasting();
   const load = await startKvLoad(release, "upgrade", 60);
   try {

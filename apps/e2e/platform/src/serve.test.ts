@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { eventually, LocalRedis, metric, selfSigned, spawnHexad, startServe, TempDir } from "@hexad/testing";
 import { expect, test } from "vitest";
 
@@ -37,4 +39,16 @@ test("a command reaches a server that wants a client certificate only with one",
     { code: 0, stdout: "[]\n" },
     { code: 1, stderr: expect.stringMatching(/^hexad: the call to https:.* failed/) },
   ]);
+});
+
+test("SIGTERM ends a server at once while it still waits for its store", async () => {
+  const silent = createServer().listen(0, "127.0.0.1").unref();
+  await once(silent, "listening");
+  const child = spawnHexad(["serve", "flows"], {
+    HEXAD_REDIS_URL: `redis://127.0.0.1:${silent.address().port}`,
+    HEXAD_ADMIN_TOKEN: "t",
+  });
+  await once(silent, "connection");
+  expect([await child.stop(), child.process.signalCode]).toMatchObject([{ stdout: "" }, "SIGTERM"]);
+  silent.close();
 });

@@ -26,7 +26,7 @@ function encrypterFor(recipients: string[]): (plain: Bytes) => Bytes {
 export function decrypterFor(identityFile: string): (encrypted: Bytes) => Bytes {
   const decrypter = new Decrypter();
   try {
-    const identities = identityFile.match(/^AGE-SECRET-KEY-\S+/gm) ?? [""];
+    const identities = identityFile.match(/(?<=^\s*)AGE-SECRET-KEY-\S+/gm) ?? [""];
     for (const identity of identities) decrypter.addIdentity(identity);
   } catch {
     throw new Error("--identity takes a file with a line that starts with AGE-SECRET-KEY-, as `age-keygen` writes it");

@@ -1,11 +1,11 @@
 import { createReadStream, createWriteStream } from "node:fs";
-import { mkdtemp, readFile, rm, stat } from "node:fs/promises";
+import { mkdtemp, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { notify } from "@hexad/cli";
-import { messageOf, orIfMissing } from "@hexad/errors";
+import { orIfMissing } from "@hexad/errors";
+import { readText } from "@hexad/input";
 import { isUrl } from "@hexad/s3";
 import { findInBucket } from "./bucket.ts";
 import type { OpenBackup } from "./restore.ts";
@@ -44,10 +44,5 @@ export async function withBackup(
 
 async function readIdentity(file: string) {
   const { decrypterFor } = await import("./encryption.ts");
-  const reading = file === "-" ? text(process.stdin) : readFile(file, "utf8");
-  return decrypterFor(
-    await reading.catch((error: unknown) => {
-      throw new Error(`the identity cannot be read: ${messageOf(error)}`, { cause: error });
-    }),
-  );
+  return decrypterFor(await readText(file, READ_BYTES));
 }

@@ -21,6 +21,7 @@ export function kvAuthenticator(identities: Identities, authorize: Authorize): A
   }
 
   return {
+    credential: secretOf,
     adminCredential(headers) {
       const secret = secretOf(headers);
       return secret === ANONYMOUS_SECRET ? undefined : secret;

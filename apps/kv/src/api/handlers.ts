@@ -34,6 +34,5 @@ export function handlerMakers({ authorize, aclEpoch }: Authority) {
 
 export function callerOf({ principal, address, headers }: RequestContext<Identity>): Caller {
   const namedNode = String(headers["x-store-node"] || headers["x-consul-node"] || "");
-  // A socket that takes both families gives an IPv4 address in IPv6's form.
   return { principal, address, namedNode };
 }

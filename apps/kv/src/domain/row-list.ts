@@ -43,10 +43,10 @@ export function bytesOf({ key, entry }: Row): number {
   return ATTRIBUTE_BYTES + key.length + (entry?.value.length ?? 0);
 }
 
-/** Cuts rows into runs of about equal size, each of which passes PART_BYTES by one row at most. */
-export function inParts<Item extends Row>(rows: Item[]): Item[][] {
+/** Cuts rows into runs of about equal size, each of which passes `maxBytes` by one row at most. */
+export function inParts<Item extends Row>(rows: Item[], maxBytes = PART_BYTES): Item[][] {
   const total = sizeOfRows(rows).bytes;
-  const partBytes = total / Math.ceil(total / PART_BYTES);
+  const partBytes = total / Math.ceil(total / maxBytes);
   const parts: Item[][] = [];
   let bytes = Infinity;
   for (const row of rows) {

@@ -12,6 +12,8 @@ export class PagespeedAuthenticator implements Authenticator {
     private readonly options: { rpm: number; allowAnonymous: boolean },
   ) {}
 
+  readonly credential = secretOf;
+
   /** Only a bearer token may be the admin token, since `?key=` ends up in logs. */
   adminCredential(headers: IncomingHttpHeaders): string | undefined {
     const bearer = bearerToken(headers.authorization);

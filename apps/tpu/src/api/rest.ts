@@ -7,9 +7,11 @@ import * as v2alpha1 from "@hexad/contracts/google/cloud/tpu/v2alpha1/tpu_pb";
 import { Operations } from "@hexad/contracts/google/longrunning/operations_pb";
 import { RestService } from "@hexad/contracts/hexad/tpu/v1/rest_pb";
 import { type Dialect, JsonEncoder, jsonReply, type MethodDialect, type RestRequest } from "@hexad/transcoder";
+import { pageBody } from "./listed-page.ts";
 
 const services = [v2.Tpu, v2alpha1.Tpu, v1alpha1.Tpu];
 const registry = createRegistry(...services.map(({ file }) => file), EmptySchema);
+const withNames = new JsonEncoder({}, registry);
 const withNumbers = new JsonEncoder({ enumsAsNumbers: true }, registry);
 
 /** Google's generated clients ask for this, so that an enum value newer than they are does not break them. */
@@ -18,13 +20,17 @@ function wantsNumbers({ parameters }: RestRequest): boolean {
 }
 
 function withEnumEncoding(method: DescMethod): MethodDialect {
-  const encode = withNumbers.message(method.output);
+  const encoders = { names: withNames.message(method.output), numbers: withNumbers.message(method.output) };
   return {
     method,
     render: {
       contentType: "application/json",
-      reply: (output: Message, context) =>
-        wantsNumbers(context.request) ? jsonReply(200, encode(output)) : context.stock(),
+      reply(output: Message, context) {
+        const style = wantsNumbers(context.request) ? "numbers" : "names";
+        const body = pageBody(output, style, () => encoders[style](output));
+        if (body) return { ...jsonReply(200, ""), body };
+        return style === "numbers" ? jsonReply(200, encoders.numbers(output)) : context.stock();
+      },
     },
   };
 }

@@ -33,13 +33,14 @@ import nextSequenceLua from "./lua/next-sequence.lua";
 import readLua from "./lua/read.lua";
 import snapshotLua from "./lua/snapshot.lua";
 import usageLua from "./lua/usage.lua";
+import { PageCache } from "./page-cache.ts";
 import { parseRecord, RedisTransaction } from "./redis-transaction.ts";
 
 const read = defineScript<(string | number | null)[]>(common, readLua);
 const nextSequence = defineScript<string>(common, nextSequenceLua, { whenFull: "allow" });
 const commit = defineScript<"done" | "conflict" | "fenced">(fenceLua, common, commitLua);
 const commitWhenFull: typeof commit = defineScript(fenceLua, common, commitLua, { whenFull: "allow" });
-const list = defineScript<[more: 0 | 1, records: string[]] | number>(common, listLua);
+const list = defineScript<[more: 0 | 1, records: Buffer] | number>(common, listLua);
 const snapshot = defineScript<[placed: string[], due: string[], queues: [pool: string, version: string][]] | null>(
   fenceLua,
   common,
@@ -54,6 +55,7 @@ const WATCH_RETRY_MS = 500;
 
 export class RedisTpuStore implements TpuStore {
   private readonly keys: string[];
+  private readonly pages = new PageCache();
 
   constructor(private readonly redis: Redis) {
     this.keys = redisKeys(redis);
@@ -86,7 +88,7 @@ export class RedisTpuStore implements TpuStore {
   ) {
     const prefix = listPrefix(kind, parent);
     const from = after === undefined ? `[${prefix}` : `(${fieldOf(kind, after)}`;
-    const reply = await this.redis.run(list, this.keys, [
+    const reply = await this.redis.runForBytes(list, this.keys, [
       FORMAT,
       from,
       `(${prefix}\x7f`,
@@ -96,7 +98,7 @@ export class RedisTpuStore implements TpuStore {
     ]);
     if (typeof reply === "number") return reply;
     const [more, records] = reply;
-    return { items: records.map(parseRecord) as RecordOf<K>[], more: more === 1 };
+    return { items: this.pages.parse(`${size} ${from}`, records) as RecordOf<K>[], more: more === 1 };
   }
 
   transact: Transact = (change) => this.commitWithRetry(commit, change);

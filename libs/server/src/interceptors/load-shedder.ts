@@ -1,37 +1,33 @@
-import type { DescMethod } from "@bufbuild/protobuf";
+import type { RunningService } from "@hexad/service";
 import { Counter, Gauge, type Registry } from "prom-client";
 import { overloaded } from "../errors.ts";
 import type { MemoryMonitor } from "../observability/memory-monitor.ts";
 import type { ServerRequest } from "../request.ts";
+import { Callers } from "./callers.ts";
+import { FairQueue, OWN_SEATS } from "./fair-queue.ts";
 import type { Interceptor } from "./interceptor.ts";
+import { type Load, type Place, Slot } from "./slot.ts";
 
 /** So many calls, in this share of the memory, are taken unless it is critical: caches and garbage must not close us. */
 const FEW_CALLS = 64;
 const FEW_CALLS_SHARE = 0.2;
 
-/** A body is held as it came, joined and decoded. An answer is held as it was read, and encoded. */
-const BODY_COPIES = 3;
-const ANSWER_COPIES = 2;
-const MAX_COUNTED_BYTES = 4 << 20;
+/** The share of the allowed memory that queued calls may hold. */
+const QUEUE_SHARE = 0.2;
 
-/** An RPC's next answer is expected to be about as large as its last so many. */
-const ANSWERS_AVERAGED = 16;
+type Cause = "requests" | "memory" | "queue";
 
-/** Refusals take memory too, until they are sent. Past this many, connections that bring more calls are closed. */
-const MAX_UNSENT_REFUSALS = 10_000;
-
-/** What is known of one RPC's calls. */
-interface MethodStats {
-  readonly essential: boolean;
-  answerBytes: number;
-}
-
-/** Decides which calls a replica has room for. It refuses the rest before their body or Redis costs anything. */
+/**
+ * Decides when each call starts, before its body or the store costs anything. It follows Kubernetes' API Priority and
+ * Fairness: a call costs seats by its size, and essential and ordinary calls each have their own seats, with a queue
+ * for each caller. A call is refused only if there is no room for it to wait in, or it has waited for too long.
+ */
 export class LoadShedder {
-  private working = 0;
-  private unsentRefusals = 0;
-  /** What the bodies and answers of admitted calls will take, since they come after the decision. */
-  private reservedBytes = 0;
+  private readonly load: Load = { working: 0, reservedBytes: 0, queued: 0, queuedBytes: 0 };
+  private readonly ordinary = new FairQueue();
+  private readonly essential = new FairQueue();
+  /** For the transport, which can ask the client for fewer calls. */
+  onRefusal: ((request: ServerRequest) => void) | undefined;
   private readonly shed: Counter<"service" | "cause">;
   /** Made once: a stack trace would cost more than most answers. */
   private readonly refusal = overloaded();
@@ -48,64 +44,84 @@ export class LoadShedder {
       labelNames: ["service", "cause"],
       registers,
     });
-    const working: Gauge = new Gauge({
-      name: "hexad_requests_working",
-      help: "Calls in progress, without those that only wait.",
-      registers,
-      collect: () => working.set(this.working),
-    });
+    const gauge = (part: "working" | "queued", help: string) => {
+      const metric: Gauge = new Gauge({
+        name: `hexad_requests_${part}`,
+        help,
+        registers,
+        collect: () => metric.set(this.load[part]),
+      });
+    };
+    gauge("working", "Calls in progress, without those that only wait.");
+    gauge("queued", "Calls that wait for their turn to start.");
   }
 
-  /** `essential` methods are shed last. */
-  interceptor(essential: DescMethod[] = []): Interceptor {
-    return ({ method }) => {
-      const stats = { essential: essential.includes(method), answerBytes: 0 };
-      const isWatch = method.methodKind === "server_streaming";
+  interceptor({ essential = [], isEssential, authenticator }: RunningService): Interceptor {
+    const callers = new Callers((headers) => authenticator?.credential?.(headers) ?? headers.authorization);
+    return (rpc) => {
+      const isWatch = rpc.method.methodKind === "server_streaming";
+      const isAlwaysEssential = essential.includes(rpc.method);
       return {
         before: (request) => {
-          this.admit(request, stats);
-          if (isWatch) request.markIdle();
+          const known = callers.ofCredential(request);
+          const caller = known ?? callers.ofAddress(request);
+          const first = isAlwaysEssential || isEssential?.(rpc.method, request.exchange.parameters) === true;
+          const turn = this.admit(request, {
+            load: this.load,
+            queue: first ? this.essential : this.ordinary,
+            flow: first ? caller.essential : caller.ordinary,
+            caller,
+            sizes: caller.sizesOf(rpc),
+            callers: known ? undefined : callers,
+          });
+          if (!isWatch) return turn;
+          if (turn) return turn.then(() => request.markIdle());
+          request.markIdle();
           return undefined;
         },
       };
     };
   }
 
-  /** Throws OVERLOADED, or counts the call until it ends or says that it only waits. */
-  private admit(request: ServerRequest, stats: MethodStats): void {
-    const bytes =
-      BODY_COPIES * counted(request.headers["content-length"]) + ANSWER_COPIES * Math.ceil(stats.answerBytes);
-    const cause = this.shortage(bytes, stats.essential);
+  /** Refuses a call that has been queued for too long. */
+  giveUpOn(request: ServerRequest): void {
+    this.shed.inc({ service: request.service.name, cause: "queue" });
+    request.slot?.leaveQueue(this.refusal);
+  }
+
+  /** Throws OVERLOADED, or returns a promise if the call must wait for its turn. */
+  private admit(request: ServerRequest, place: Place): Promise<void> | undefined {
+    const slot = new Slot(request, place, Number(request.headers["content-length"]) || 0);
+    const cause = place.queue === this.essential ? this.excessOf(place) : this.shortage(slot, place);
     if (cause !== undefined) this.refuse(request, cause);
-    this.working++;
-    this.reservedBytes += bytes;
-    request.release = () => {
-      this.working--;
-      this.reservedBytes -= bytes;
-      // An answer that reserved its memory is counted already, and says nothing of those that do not.
-      const answered =
-        request.failure || request.reservedBytes > 0 ? 0 : counted(request.answerBytes || request.exchange.sentBytes);
-      if (answered > 0) stats.answerBytes += (answered - stats.answerBytes) / ANSWERS_AVERAGED;
-    };
+    if (place.queue.tryTake(place.flow, slot.seats)) {
+      (request.slot = slot).start();
+      return undefined;
+    }
+    const isFull = this.load.queuedBytes + slot.bytesWhileQueued > QUEUE_SHARE * this.memory.allowedBytes;
+    if (isFull && place.caller.queued >= OWN_SEATS) this.refuse(request, "queue");
+    return (request.slot = slot).wait();
   }
 
-  private shortage(bytes: number, essential: boolean): "requests" | "memory" | undefined {
-    const { memory, working } = this;
-    if (working >= (essential ? 2 : 1) * this.maxWorking) return "requests";
-    const reserved = this.reservedBytes + bytes;
-    if (essential || memory.hasRoomFor(reserved)) return undefined;
-    const areFew = working === 0 || (working < FEW_CALLS && reserved <= FEW_CALLS_SHARE * memory.allowedBytes);
-    return areFew && !memory.isCritical ? undefined : "memory";
+  /** Only its own caller's work can stand in the way of an essential call. */
+  private excessOf({ caller }: Place): Cause | undefined {
+    return caller.working >= 2 * this.maxWorking ? "requests" : undefined;
   }
 
-  private refuse(request: ServerRequest, cause: string): never {
+  /** A caller with few calls is let past the limits that others have reached, up to a point. */
+  private shortage(slot: Slot, { caller }: Place): Cause | undefined {
+    const { memory, load, maxWorking } = this;
+    const isQuiet = caller.queued === 0 && caller.working * FEW_CALLS < maxWorking;
+    if (load.working >= (isQuiet ? 2 : 1) * maxWorking) return "requests";
+    const reserved = load.reservedBytes + slot.expectedBytes;
+    if (memory.hasRoomFor(reserved)) return undefined;
+    const areFew = (isQuiet || load.working < FEW_CALLS) && reserved <= FEW_CALLS_SHARE * memory.allowedBytes;
+    return (areFew || load.working === 0) && !memory.isCritical ? undefined : "memory";
+  }
+
+  private refuse(request: ServerRequest, cause: Cause): never {
     this.shed.inc({ service: request.service.name, cause });
-    request.release = () => this.unsentRefusals--;
-    if (++this.unsentRefusals > MAX_UNSENT_REFUSALS) request.exchange.stream?.session?.destroy();
+    this.onRefusal?.(request);
     throw this.refusal;
   }
-}
-
-function counted(size: unknown): number {
-  return Math.min(Number(size) || 0, MAX_COUNTED_BYTES);
 }

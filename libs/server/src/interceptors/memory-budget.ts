@@ -78,7 +78,6 @@ export class MemoryBudget {
   }
 
   private async waitFor(request: ServerRequest, bytes: number): Promise<void> {
-    request.releaseSlot();
     const waiter: Waiter = { request, bytes, grant: () => undefined };
     let timer: NodeJS.Timeout | undefined;
     const granted = new Promise<void>((resolve, reject) => {

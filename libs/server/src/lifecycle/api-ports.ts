@@ -42,7 +42,7 @@ export async function createListeners(
   const { telemetry, settings } = runtime;
   const timeoutMs = settings.clientTimeoutSeconds * 1000;
   const memoryBudget = new MemoryBudget(runtime.memory);
-  const inFlight = new InFlight(timeoutMs, runtime.memory, memoryBudget, (request) => telemetry.record(request));
+  const inFlight = new InFlight(timeoutMs, runtime, memoryBudget, (request) => telemetry.record(request));
   const rpcs = new RpcRouter([
     ...mounted.flatMap(({ endpoints }) => endpoints),
     ...(await builtinEndpoints(mounted, runtime)),

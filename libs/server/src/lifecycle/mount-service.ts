@@ -95,7 +95,7 @@ export function prepareService(definition: LoadedService, runtime: ServerRuntime
     const endpoints = await endpointsOf(service, running.rpcs, [
       audit(trail, digestKey),
       requireStore(() => redisHealth.isInDoubt(name), running.storeless),
-      runtime.loadShedder.interceptor(running.essential),
+      runtime.loadShedder.interceptor(running),
       authenticate({ findOperator, authenticator: running.authenticator }, runtime.authFailures),
       rateLimit(rateLimiter),
     ]);

@@ -2,18 +2,26 @@ import type { Http2Session, ServerHttp2Stream } from "node:http2";
 import { setTimeout as sleep } from "node:timers/promises";
 import { clientTooSlow, type Exchange } from "@hexad/transcoder";
 import { overloaded } from "../errors.ts";
+import type { LoadShedder } from "../interceptors/load-shedder.ts";
 import type { MemoryBudget } from "../interceptors/memory-budget.ts";
 import type { MemoryMonitor } from "../observability/memory-monitor.ts";
-import { allowForWaiting } from "./stream-allowance.ts";
+import { adjustAllowances, noteCongestion, type Streams } from "./stream-allowance.ts";
 import type { ServerRequest } from "../request.ts";
 
 const SWEEP_INTERVAL_MS = 500;
+
+/** How long a call may be queued before its connection is asked for fewer, and before it is refused. */
+const BEHIND_MS = 100;
+const MAX_QUEUED_MS = 15_000;
 
 /** Reading an answer may take this many client timeouts, since answers are larger than requests. */
 const READ_TIMEOUTS = 4;
 
 /** How long a large answer may lie unread while others wait for its memory. */
 const CONTENDED_READ_MS = 3000;
+
+/** Refusals take memory too, until they are sent. Past this many, connections that bring more calls are closed. */
+const MAX_UNSENT_REFUSALS = 10_000;
 
 interface Stall {
   since: number;
@@ -30,13 +38,21 @@ export class InFlight {
   private readonly stalls = new WeakMap<ServerRequest, Stall>();
   private readonly sweeper = setInterval(() => this.sweep(), SWEEP_INTERVAL_MS).unref();
   private draining = false;
+  private unsentRefusals = 0;
 
   constructor(
     private readonly timeoutMs: number,
-    private readonly memory: MemoryMonitor,
+    private readonly replica: { memory: MemoryMonitor; loadShedder: LoadShedder },
     private readonly budget: MemoryBudget,
     private readonly onEnd: (request: ServerRequest) => void,
-  ) {}
+  ) {
+    replica.loadShedder.onRefusal = (request) => {
+      const session = request.exchange.stream?.session;
+      if (session) noteCongestion(session);
+      request.onRelease = () => this.unsentRefusals--;
+      if (++this.unsentRefusals > MAX_UNSENT_REFUSALS) session?.destroy();
+    };
+  }
 
   track(request: ServerRequest): void {
     const { exchange } = request;
@@ -76,35 +92,53 @@ export class InFlight {
 
   private sweep(): void {
     const now = performance.now();
-    const { isCritical } = this.memory;
-    const waiting = new Map<Http2Session, number>();
+    const sessions = new Map<Http2Session, Streams>();
     for (const request of [...this.requests]) {
-      const { exchange } = request;
-      if (exchange.stream) endIfAnswered(exchange.stream);
-      const session = request.isIdle ? exchange.stream?.session : undefined;
-      if (session) waiting.set(session, (waiting.get(session) ?? 0) + 1);
-      const sendingMs = now - (this.sendingSince(request) ?? now);
-      const unreadMs = now - (this.unreadSince(request, now) ?? now);
-      if (Math.max(sendingMs, unreadMs) < SWEEP_INTERVAL_MS) continue;
-      // Or a few slow clients could take every slot.
-      request.releaseSlot();
-      if (sendingMs > this.timeoutMs || (sendingMs > 0 && isCritical)) {
-        // First the chance to answer with an error, then the end.
-        if (exchange.aborted) exchange.destroy();
-        else exchange.abort(sendingMs > this.timeoutMs ? clientTooSlow() : overloaded());
-      } else if (unreadMs > READ_TIMEOUTS * this.timeoutMs || isCritical) {
-        exchange.destroy();
-      } else if (unreadMs > CONTENDED_READ_MS && request.reservedBytes > 0 && this.budget.hasWaiters) {
-        exchange.destroy();
+      const { exchange, slot } = request;
+      const session = exchange.stream?.session;
+      const slotMs = now - (slot?.since ?? now);
+      if (session) {
+        const streams = sessions.get(session) ?? { idle: 0, busy: 0, isBehind: false };
+        streams[request.isIdle ? "idle" : "busy"]++;
+        streams.isBehind ||= slot?.isQueued === true && slotMs > BEHIND_MS;
+        sessions.set(session, streams);
+      }
+      if (!slot?.isQueued) {
+        if (slotMs > SWEEP_INTERVAL_MS) slot?.leaveSeats();
+        this.endIfStalled(request, now);
+      } else if (exchange.aborted) {
+        request.releaseSlot();
+      } else if (slotMs > MAX_QUEUED_MS) {
+        this.replica.loadShedder.giveUpOn(request);
       }
     }
-    waiting.forEach((count, session) => allowForWaiting(session, count));
+    adjustAllowances(sessions);
   }
 
-  private sendingSince({ exchange, method, startedAt, waitingSince }: ServerRequest): number | undefined {
+  private endIfStalled(request: ServerRequest, now: number): void {
+    const { exchange } = request;
+    const { isCritical } = this.replica.memory;
+    if (exchange.stream) endIfAnswered(exchange.stream);
+    const sendingMs = now - (this.sendingSince(request) ?? now);
+    const unreadMs = now - (this.unreadSince(request, now) ?? now);
+    if (Math.max(sendingMs, unreadMs) < SWEEP_INTERVAL_MS) return;
+    // Or a few slow clients could take every slot.
+    request.releaseSlot();
+    if (sendingMs > this.timeoutMs || (sendingMs > 0 && isCritical)) {
+      // First the chance to answer with an error, then the end.
+      if (exchange.aborted) exchange.destroy();
+      else exchange.abort(sendingMs > this.timeoutMs ? clientTooSlow() : overloaded());
+    } else if (unreadMs > READ_TIMEOUTS * this.timeoutMs || isCritical) {
+      exchange.destroy();
+    } else if (unreadMs > CONTENDED_READ_MS && request.reservedBytes > 0 && this.budget.hasWaiters) {
+      exchange.destroy();
+    }
+  }
+
+  private sendingSince({ exchange, method, startedAt, queuedMs, waitingSince }: ServerRequest): number | undefined {
     if (exchange.hasArrived) return undefined;
     const streams = method?.methodKind === "client_streaming" || method?.methodKind === "bidi_streaming";
-    return streams ? waitingSince : startedAt;
+    return streams ? waitingSince : startedAt + queuedMs;
   }
 
   /** Since when output has been waiting for the client, with nothing new written. */

@@ -1,8 +1,19 @@
 import { byBytes } from "../../domain/key-names.ts";
 import { type Range, spansScopes } from "../../domain/kv-store.ts";
-import { inParts, isLive, type PackedEntries, PART_BYTES, type RowPart } from "../../domain/row-list.ts";
+import {
+  inParts,
+  isLive,
+  type PackedEntries,
+  PART_BYTES,
+  type RowList,
+  type RowPart,
+  sizeOfRows,
+} from "../../domain/row-list.ts";
 import { storageKeyOf } from "../storage-keys.ts";
 import { type PackedRows, packRows, type StoredLiveRow, type StoredRow, type Summary, unpackRows } from "./rows.ts";
+
+/** A list that has changed is likely to change again. In parts of this size, little of it is then made and rendered anew. */
+const CHANGING_PART_BYTES = 4 << 10;
 
 /** Neighbouring rows of a snapshot, kept as Redis sent them. As objects they would take several times the memory. */
 export class SnapshotPart implements RowPart {
@@ -40,7 +51,9 @@ export class SnapshotPart implements RowPart {
 }
 
 /** Makes anew only the parts in which something changed. */
-export function withChanges(old: SnapshotPart[], changed: StoredRow[], range: Range): SnapshotPart[] {
+export function withChanges(list: RowList<SnapshotPart>, changed: StoredRow[], range: Range): SnapshotPart[] {
+  const old = list.parts;
+  const isLarge = list.bytes + sizeOfRows(changed).bytes > PART_BYTES;
   const changes = changed.toSorted((a, b) => byBytes(a.storageKey, b.storageKey));
   if (old.length === 0) return partsOf(changes.filter(isLive), range);
   let next = 0;
@@ -48,7 +61,9 @@ export function withChanges(old: SnapshotPart[], changed: StoredRow[], range: Ra
     const end = i === old.length - 1 ? changes.length : countUpTo(part.summary.last, changes);
     const own = changes.slice(next, end);
     next = end;
-    return own.length === 0 ? part : partsOf(merge(part.rows(), own), range);
+    return own.length === 0
+      ? part
+      : partsOf(merge(part.rows(), own), range, isLarge ? PART_BYTES : CHANGING_PART_BYTES);
   });
 }
 
@@ -75,8 +90,8 @@ function countUpTo(storageKey: string, rows: StoredRow[]): number {
   return low;
 }
 
-function partsOf(rows: StoredLiveRow[], range: Range): SnapshotPart[] {
-  return inParts(rows).map((some) => {
+function partsOf(rows: StoredLiveRow[], range: Range, maxBytes = PART_BYTES): SnapshotPart[] {
+  return inParts(rows, maxBytes).map((some) => {
     const summary = {
       count: some.length,
       highestIndex: some.reduce((highest, { index }) => Math.max(highest, index), 0),

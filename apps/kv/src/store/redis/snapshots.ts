@@ -185,7 +185,7 @@ export class Snapshots {
       if (changed.size === 0) return { ...old, revision: step.revision };
       const changes = [...changed.values()];
       const deletedAt = changes.reduce((last, row) => (isLive(row) ? last : Math.max(last, row.index)), old.deletedAt);
-      return { ...this.listOf(withChanges(old.rows.parts, changes, range)), deletedAt, revision: step.revision };
+      return { ...this.listOf(withChanges(old.rows, changes, range)), deletedAt, revision: step.revision };
     }
     return undefined;
   }

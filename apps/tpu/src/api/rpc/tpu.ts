@@ -16,6 +16,7 @@ import { validateQueuedRequest } from "../../domain/resources/queued-request.ts"
 import { createQueued, deleteQueued, resetQueued } from "../../domain/resources/queued-resources.ts";
 import type { TpuStore, Transact, Transaction } from "../../domain/tpu-store.ts";
 import { implementWithKeyAccess, authorizeName, authorizeParent, type TpuContext } from "../access.ts";
+import { listedPage } from "../listed-page.ts";
 import { ResourceReader, requireLocation } from "../resource-reader.ts";
 import { type Version, VERSIONS } from "../versions.ts";
 import { asMessage, nodeJson, operationView, queuedJson } from "../views.ts";
@@ -56,8 +57,10 @@ function nodeHandlers<Schema extends DescMessage>({ store, policy }: TpuRpcDeps,
 
     async listNodes(request: ListRequest, context: TpuContext) {
       const parent = authorizeParent("parent", request.parent, context, { allowAll: true });
-      const { items, nextPageToken } = await reader.list("nodes", parent, request, context);
-      return { nodes: items.map((node) => asMessage(schema, nodeJson(node, version))), nextPageToken };
+      const page = await reader.list("nodes", parent, request, context);
+      return listedPage(responseOf("ListNodes", version), "nodes", page, (node) =>
+        asMessage(schema, nodeJson(node, version)),
+      );
     },
 
     createNode(request: { parent: string; nodeId: string; node?: Message; requestId?: string }, context: TpuContext) {
@@ -118,8 +121,10 @@ function queuedHandlers<Schema extends DescMessage>({ store, policy }: TpuRpcDep
 
     async listQueuedResources(request: ListRequest, context: TpuContext) {
       const parent = authorizeParent("parent", request.parent, context, { allowAll: true });
-      const { items, nextPageToken } = await reader.list("queuedResources", parent, request, context);
-      return { queuedResources: items.map((queued) => asMessage(schema, queuedJson(queued, version))), nextPageToken };
+      const page = await reader.list("queuedResources", parent, request, context);
+      return listedPage(responseOf("ListQueuedResources", version), "queuedResources", page, (queued) =>
+        asMessage(schema, queuedJson(queued, version)),
+      );
     },
 
     createQueuedResource(
@@ -161,6 +166,10 @@ function queuedHandlers<Schema extends DescMessage>({ store, policy }: TpuRpcDep
       return change((tx) => resetQueued(tx, name, version.name));
     },
   };
+}
+
+function responseOf(rpc: string, version: Version): string {
+  return `google.cloud.tpu.${version.name}.${rpc}Response`;
 }
 
 function operationRunner(transact: Transact, version: Version) {

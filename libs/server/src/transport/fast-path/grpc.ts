@@ -38,6 +38,7 @@ export async function serveUnaryGrpc(route: RpcRoute, request: ServerRequest<Str
     const admission = endpoint.admit(request);
     if (admission) await admission;
     const body = await exchange.untilAborted(readBody(exchange.stream));
+    request.bodyBytes = body.length;
     const input = decode(endpoint, body);
     if (input === undefined) {
       if (exchange.isOpen) await answerWithConnect(route, request, exchange.toNodeObjects(), body);

@@ -1,0 +1,66 @@
+import type { IncomingHttpHeaders } from "node:http";
+import { LRUCache } from "lru-cache";
+import type { ServerRequest } from "../request.ts";
+import { Flow } from "./fair-queue.ts";
+
+const REMEMBERED = 4096;
+
+/** A caller's next call of an RPC is expected to be about as large as its last so many. */
+const CALLS_AVERAGED = 8;
+
+/** What is known of one caller's calls of one RPC. */
+export class CallSizes {
+  /** Of the request and its answer. Undefined until a call has ended. */
+  bytes: number | undefined;
+
+  observe(bytes: number): void {
+    this.bytes = this.bytes === undefined ? bytes : this.bytes + (bytes - this.bytes) / CALLS_AVERAGED;
+  }
+}
+
+export class Caller {
+  readonly ordinary = new Flow();
+  readonly essential = new Flow();
+  working = 0;
+  queued = 0;
+  private readonly sizes = new Map<object, CallSizes>();
+
+  sizesOf(rpc: object): CallSizes {
+    let sizes = this.sizes.get(rpc);
+    if (sizes === undefined) this.sizes.set(rpc, (sizes = new CallSizes()));
+    return sizes;
+  }
+}
+
+/**
+ * Tells one service's callers apart before they are authenticated, which may itself take the store. A credential stands
+ * for its principal once it has been accepted. Until then its calls count as its address's, so made-up ones gain nothing.
+ */
+export class Callers {
+  private readonly byCredential = new LRUCache<string, Caller>({ max: REMEMBERED });
+  private readonly byName = new LRUCache<string, Caller>({ max: REMEMBERED });
+
+  constructor(private readonly credentialOf: (headers: IncomingHttpHeaders) => string | undefined) {}
+
+  ofCredential({ headers }: ServerRequest): Caller | undefined {
+    const credential = this.credentialOf(headers);
+    return credential ? this.byCredential.get(credential) : undefined;
+  }
+
+  ofAddress({ address }: ServerRequest): Caller {
+    return this.named(`address ${address}`);
+  }
+
+  /** For a request that has been through authentication. */
+  learn({ headers, principal }: ServerRequest): void {
+    if (principal === undefined || principal.kind === "anonymous") return;
+    const credential = this.credentialOf(headers);
+    if (credential) this.byCredential.set(credential, this.named(`${principal.kind} ${principal.id}`));
+  }
+
+  private named(name: string): Caller {
+    let caller = this.byName.get(name);
+    if (caller === undefined) this.byName.set(name, (caller = new Caller()));
+    return caller;
+  }
+}

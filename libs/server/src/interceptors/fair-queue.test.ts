@@ -1,0 +1,40 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { expect, test } from "vitest";
+import { FairQueue, Flow, OWN_SEATS, SEATS } from "./fair-queue.ts";
+
+test("callers that wait get equal seats, whatever their calls cost and however many they have queued", async () => {
+  const queue = new FairQueue();
+  const running = [];
+  const callers = [1, 5, 128].map((seats) => ({ seats, flow: new Flow(), served: 0 }));
+  for (const caller of callers) {
+    const { seats, flow } = caller;
+    const start = () => running.push(caller);
+    for (let n = 0; n < 40_000 / seats + 1000 * seats; n++) queue.enqueue(flow, { seats, isQueued: true, start });
+  }
+  for (let turn = 0; turn < 300; turn++) {
+    await nextTurn();
+    expect(running.reduce((sum, { seats }) => sum + seats, 0)).toBeLessThanOrEqual(SEATS);
+    for (const caller of running.splice(0)) {
+      caller.served += caller.seats;
+      queue.take(caller.flow, -caller.seats);
+    }
+  }
+  const served = callers.map((caller) => caller.served);
+  expect(Math.min(...served)).toBeGreaterThan(10_000);
+  expect(Math.max(...served) - Math.min(...served)).toBeLessThanOrEqual(128 + OWN_SEATS);
+});
+
+test("a caller with little at work never waits, and one that has left the queue is skipped", async () => {
+  const queue = new FairQueue();
+  const [busy, quiet] = [new Flow(), new Flow()];
+  expect([queue.tryTake(busy, SEATS), queue.tryTake(busy, 1)]).toEqual([true, false]);
+  const started = [];
+  for (const isQueued of [false, true])
+    queue.enqueue(busy, { seats: 1, isQueued, start: () => started.push(isQueued) });
+  expect([queue.tryTake(quiet, OWN_SEATS), queue.tryTake(quiet, 1)]).toEqual([true, false]);
+  await nextTurn();
+  expect(started).toEqual([]);
+  queue.take(busy, -SEATS);
+  await nextTurn();
+  expect(started).toEqual([true]);
+});

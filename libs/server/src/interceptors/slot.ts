@@ -1,0 +1,148 @@
+import type { ServerRequest } from "../request.ts";
+import type { Caller, CallSizes, Callers } from "./callers.ts";
+import { type FairQueue, type Flow, OWN_SEATS, SEATS, type Waiter } from "./fair-queue.ts";
+
+/** Moving so many bytes costs about as much as all else about a small call. */
+const BYTES_PER_SEAT = 8 << 10;
+const MAX_SEATS = SEATS / 2;
+
+/** A body is held as it came, joined and decoded. An answer is held as it was read, and encoded. */
+const COPIES = 3;
+const MAX_COUNTED_BYTES = 4 << 20;
+
+/** A call that waits holds its objects, and as much of its body as a socket or an HTTP/2 stream takes unasked. */
+const QUEUED_CALL_BYTES = 3 << 10;
+const MAX_UNREAD_BODY_BYTES = 64 << 10;
+
+/** What all the calls of a replica hold. */
+export interface Load {
+  working: number;
+  /** What the bodies and answers of admitted calls will take, since they come after the decision. */
+  reservedBytes: number;
+  queued: number;
+  queuedBytes: number;
+}
+
+/** Whose call it is, and in which class. */
+export interface Place {
+  load: Load;
+  queue: FairQueue;
+  flow: Flow;
+  caller: Caller;
+  sizes: CallSizes;
+  /** Present while the caller is known only by its address. */
+  callers: Callers | undefined;
+}
+
+/** One call's place in a replica: first perhaps in the queue, then at work, until it ends or says that it only waits. */
+export class Slot implements Waiter {
+  isQueued = false;
+  /** When it began to wait, and then when it began to work. */
+  since: number;
+  next: Waiter | undefined = undefined;
+  private isWorking = false;
+  private heldSeats = 0;
+  private heldBytes = 0;
+  private chargedBytes = 0;
+  private settle: ((refusal?: Error) => void) | undefined = undefined;
+
+  constructor(
+    private readonly request: ServerRequest,
+    private readonly place: Place,
+    private readonly bodyBytes: number,
+  ) {
+    this.since = request.startedAt;
+  }
+
+  /** A caller's first calls of an RPC may be of any size, so only a few of them start together. */
+  get seats(): number {
+    const { bytes } = this.place.sizes;
+    return Math.max(seatsFor(Math.max(this.bodyBytes, bytes ?? 0)), bytes === undefined ? OWN_SEATS : 0);
+  }
+
+  get expectedBytes(): number {
+    return COPIES * Math.ceil(Math.min(Math.max(this.bodyBytes, this.place.sizes.bytes ?? 0), MAX_COUNTED_BYTES));
+  }
+
+  get bytesWhileQueued(): number {
+    const { exchange, headers } = this.request;
+    // gRPC does not say how long its message is.
+    const isUnknown = exchange.method !== "GET" && headers["content-length"] === undefined;
+    const bodyBytes = isUnknown ? (this.place.sizes.bytes ?? 0) : this.bodyBytes;
+    return QUEUED_CALL_BYTES + Math.ceil(Math.min(bodyBytes, MAX_UNREAD_BODY_BYTES));
+  }
+
+  /** Resolves when it is the call's turn. */
+  wait(): Promise<void> {
+    const { load, queue, flow, caller } = this.place;
+    this.isQueued = true;
+    caller.queued++;
+    load.queued++;
+    load.queuedBytes += this.heldBytes = this.bytesWhileQueued;
+    queue.enqueue(flow, this);
+    return new Promise((resolve, reject) => (this.settle = (refusal) => (refusal ? reject(refusal) : resolve())));
+  }
+
+  /** For when the queue has taken its seats. */
+  start(): void {
+    const { load, caller } = this.place;
+    if (this.isQueued) {
+      this.since = performance.now();
+      this.request.queuedMs = Math.round(this.since - this.request.startedAt);
+      this.leaveQueue();
+    }
+    this.isWorking = true;
+    this.heldSeats = this.seats;
+    caller.working++;
+    load.working++;
+    load.reservedBytes += this.heldBytes = this.expectedBytes;
+  }
+
+  /** Ends the wait, with a refusal unless its turn has come. */
+  leaveQueue(refusal?: Error): void {
+    const { load, caller } = this.place;
+    this.isQueued = false;
+    caller.queued--;
+    load.queued--;
+    load.queuedBytes -= this.heldBytes;
+    this.settle?.(refusal);
+  }
+
+  /** For a call that turns out to be large. Its caller's next ones wait accordingly, even before it has ended. */
+  charge(bytes: number): void {
+    this.chargedBytes = bytes;
+    const { queue, flow, sizes } = this.place;
+    const more = seatsFor(bytes) - this.heldSeats;
+    if (more <= 0 || this.heldSeats === 0) return;
+    sizes.observe(bytes);
+    queue.take(flow, more);
+    this.heldSeats += more;
+  }
+
+  /** For a call that takes long. It mostly waits for something, and others can work meanwhile. */
+  leaveSeats(): void {
+    if (this.heldSeats === 0) return;
+    const { request } = this;
+    const { queue, flow, sizes, callers } = this.place;
+    const answerBytes = request.answerBytes || request.exchange.sentBytes;
+    sizes.observe(Math.max(this.chargedBytes, (this.bodyBytes || request.bodyBytes) + answerBytes));
+    callers?.learn(request);
+    queue.take(flow, -this.heldSeats);
+    this.heldSeats = 0;
+  }
+
+  release(): void {
+    if (this.isQueued) this.leaveQueue(this.request.exchange.aborted ?? new Error("a call ended while it was queued"));
+    if (!this.isWorking) return;
+    const { load, caller } = this.place;
+    this.leaveSeats();
+    this.isWorking = false;
+    caller.working--;
+    load.working--;
+    load.reservedBytes -= this.heldBytes;
+  }
+}
+
+function seatsFor(bytes: number): number {
+  return Math.min(1 + Math.floor(bytes / BYTES_PER_SEAT), MAX_SEATS);
+}
