@@ -47,7 +47,7 @@ test("passwords, breach, kv and flows answer over REST through the Gateway, and 
     {},
     `authorization: ${basic(keys.flows)}`,
   );
-  expect(flows.map(({ friendlyName }) => friendlyName)).toEqual(["Flow"]);
+  expect(flows.map(({ latest }) => latest.friendlyName)).toEqual(["Flow"]);
 });
 
 test("pagespeed scores a page in the cluster, both ways", async () => {
@@ -71,9 +71,8 @@ test("tpu answers both ways, and runs a job in a pod with shared memory, a home 
   const script =
     'echo "$(id -u):$(id -g)"; df -m --output=size /dev/shm | tail -n 1; touch ~/written && echo hello >/dev/shm/note; until [ -e ~/done ]; do sleep 2; done';
   const scope = ["--project", "p"];
-  await release
-    .spawn("tpu", "tpu", "run", "--type", "v6e-1", ...scope, "--name", "job", "--detach", "--", "sh", "-c", script)
-    .output();
+  const tpu = (...args) => release.run("tpu", ["tpu", ...args]);
+  await tpu("run", "--type", "v6e-1", ...scope, "--name", "job", "--detach", "--", "sh", "-c", script);
   await cluster.untilReady("hexad-workers", 1);
 
   const parent = "projects/p/locations/cluster-a";
@@ -89,7 +88,6 @@ test("tpu answers both ways, and runs a job in a pod with shared memory, a home 
     ),
   ).toMatchObject({ acceleratorTypes: [{ type: "v6e-1" }] });
 
-  const tpu = (...args) => release.spawn("tpu", "tpu", ...args).output();
   expect(
     await tpu(
       "exec",
@@ -107,7 +105,7 @@ test("tpu answers both ways, and runs a job in a pod with shared memory, a home 
     "256",
   ]);
   expect(JSON.parse(await tpu("jobs", ...scope, "--json"))).toMatchObject([{ state: "SUCCEEDED", exitCode: 0 }]);
-  expect((await release.spawn("tpu", "doctor", "tpu").run()).stdout.match(/^problem.*/gm)).toBeNull();
+  expect((await release.exec("tpu", "doctor", "tpu").run()).stdout.match(/^problem.*/gm)).toBeNull();
 });
 
 const etcdctl = (cluster, member, ...args) =>
@@ -218,7 +216,7 @@ test("a scheduled backup restores into a new namespace, whose own Redis has TLS"
   await cluster.untilReady("restored", 3);
   const restored = new Release(cluster, "restored");
   await restored
-    .spawn("toolbox", "restore", values.backup.target, "kv", "breach", "flows", "--identity", "-")
+    .exec("toolbox", "restore", values.backup.target, "kv", "breach", "flows", "--identity", "-")
     .output(identity);
   await install(1);
   await cluster.untilReady("restored", 6);

@@ -1,5 +1,6 @@
 import { Agent, request } from "node:https";
 import { text } from "node:stream/consumers";
+import { spawnHexad } from "@hexad/testing";
 
 export const BREACH = {
   Name: "Shop",
@@ -68,19 +69,33 @@ export class Release {
     return JSON.parse(await this.cluster.kubectl("edge", "exec", "client", "--", ...command));
   }
 
-  /** Starts the command in a pod of a Deployment. */
-  spawn(deployment, ...args) {
+  /** Starts the command in a pod of a Deployment. Under emulation, it takes a minute to start. */
+  exec(deployment, ...args) {
     return this.cluster.spawn(this.namespace, "exec", "--stdin", `deploy/hexad-${deployment}`, "--", "hexad", ...args);
   }
 
+  /** Runs the command on the host, through `kubectl port-forward`. */
+  async run(service, args, input?) {
+    await using forward = this.cluster.spawn(
+      this.namespace,
+      "port-forward",
+      "--address=127.0.0.1",
+      `deploy/hexad-${service}`,
+      ":8080",
+    );
+    const [address] = await forward.until(() => /127\.0\.0\.1:\d+/.exec(forward.stdout), 120_000);
+    const settings = { HEXAD_URL: `http://${address}`, HEXAD_ADMIN_TOKEN: await this.adminToken(service) };
+    return await spawnHexad(args, settings).output(input);
+  }
+
   async createKey(service, ...flags) {
-    return JSON.parse(await this.spawn(service, "keys", "create", service, "--json", ...flags).output());
+    return JSON.parse(await this.run(service, ["keys", "create", service, "--json", ...flags]));
   }
 
   /** Gives breach one account, and flows one flow. Returns their keys. */
   async loadData() {
-    await this.spawn("breach", "breach", "import", "catalog", "-").output(JSON.stringify([BREACH]));
-    await this.spawn("breach", "breach", "import", "accounts", "Shop", "-").output("a@example.com\n");
+    await this.run("breach", ["breach", "import", "catalog", "-"], JSON.stringify([BREACH]));
+    await this.run("breach", ["breach", "import", "accounts", "Shop", "-"], "a@example.com\n");
     const keys = { breach: await this.createKey("breach"), flows: await this.createKey("flows") };
     const form = new URLSearchParams({ FriendlyName: "Flow", Status: "draft", Definition: JSON.stringify(FLOW) });
     const headers = { "content-type": "application/x-www-form-urlencoded", authorization: basic(keys.flows) };

@@ -85,33 +85,36 @@ export class LoadShedder {
 
   /** Refuses a call that has been queued for too long. */
   giveUpOn(request: ServerRequest): void {
-    this.shed.inc({ service: request.service.name, cause: "queue" });
-    request.slot?.leaveQueue(this.refusal);
+    request.slot?.leaveQueue(this.refusalFor(request, "queue"));
   }
 
   /** Throws OVERLOADED, or returns a promise if the call must wait for its turn. */
   private admit(request: ServerRequest, place: Place): Promise<void> | undefined {
     const slot = new Slot(request, place, Number(request.headers["content-length"]) || 0);
-    const cause = place.queue === this.essential ? this.excessOf(place) : this.shortage(slot, place);
-    if (cause !== undefined) this.refuse(request, cause);
-    if (place.queue.tryTake(place.flow, slot.seats)) {
-      (request.slot = slot).start();
-      return undefined;
+    const { queue, flow, caller } = place;
+    if (queue.tryTake(flow, slot.seats)) {
+      const cause = this.shortage(slot, place);
+      if (cause === undefined) {
+        (request.slot = slot).start();
+        return undefined;
+      }
+      queue.take(flow, -slot.seats);
+      throw this.refusalFor(request, cause);
     }
     const isFull = this.load.queuedBytes + slot.bytesWhileQueued > QUEUE_SHARE * this.memory.allowedBytes;
-    if (isFull && place.caller.queued >= OWN_SEATS) this.refuse(request, "queue");
-    return (request.slot = slot).wait();
-  }
-
-  /** Only its own caller's work can stand in the way of an essential call. */
-  private excessOf({ caller }: Place): Cause | undefined {
-    return caller.working >= 2 * this.maxWorking ? "requests" : undefined;
+    if (isFull && caller.queued >= OWN_SEATS) throw this.refusalFor(request, "queue");
+    return (request.slot = slot).wait(() => {
+      const cause = this.shortage(slot, place);
+      return cause && this.refusalFor(request, cause);
+    });
   }
 
   /** A caller with few calls is let past the limits that others have reached, up to a point. */
-  private shortage(slot: Slot, { caller }: Place): Cause | undefined {
+  private shortage(slot: Slot, { caller, queue }: Place): Cause | undefined {
     const { memory, load, maxWorking } = this;
-    const isQuiet = caller.queued === 0 && caller.working * FEW_CALLS < maxWorking;
+    // Only its own caller's work can stand in the way of an essential call.
+    if (queue === this.essential) return caller.working >= 2 * maxWorking ? "requests" : undefined;
+    const isQuiet = caller.working * FEW_CALLS < maxWorking;
     if (load.working >= (isQuiet ? 2 : 1) * maxWorking) return "requests";
     const reserved = load.reservedBytes + slot.expectedBytes;
     if (memory.hasRoomFor(reserved)) return undefined;
@@ -119,9 +122,9 @@ export class LoadShedder {
     return (areFew || load.working === 0) && !memory.isCritical ? undefined : "memory";
   }
 
-  private refuse(request: ServerRequest, cause: Cause): never {
+  private refusalFor(request: ServerRequest, cause: Cause): Error {
     this.shed.inc({ service: request.service.name, cause });
     this.onRefusal?.(request);
-    throw this.refusal;
+    return this.refusal;
   }
 }

@@ -44,6 +44,7 @@ export class Slot implements Waiter {
   private heldSeats = 0;
   private heldBytes = 0;
   private chargedBytes = 0;
+  private refusalAtStart: (() => Error | undefined) | undefined = undefined;
   private settle: ((refusal?: Error) => void) | undefined = undefined;
 
   constructor(
@@ -72,9 +73,10 @@ export class Slot implements Waiter {
     return QUEUED_CALL_BYTES + Math.ceil(Math.min(bodyBytes, MAX_UNREAD_BODY_BYTES));
   }
 
-  /** Resolves when it is the call's turn. */
-  wait(): Promise<void> {
+  /** Resolves when it is the call's turn, unless the replica has no room for it by then. */
+  wait(refusalAtStart: () => Error | undefined): Promise<void> {
     const { load, queue, flow, caller } = this.place;
+    this.refusalAtStart = refusalAtStart;
     this.isQueued = true;
     caller.queued++;
     load.queued++;
@@ -85,11 +87,16 @@ export class Slot implements Waiter {
 
   /** For when the queue has taken its seats. */
   start(): void {
-    const { load, caller } = this.place;
+    const { load, caller, queue, flow } = this.place;
     if (this.isQueued) {
       this.since = performance.now();
       this.request.queuedMs = Math.round(this.since - this.request.startedAt);
-      this.leaveQueue();
+      const refusal = this.refusalAtStart?.();
+      this.leaveQueue(refusal);
+      if (refusal) {
+        queue.take(flow, -this.seats);
+        return;
+      }
     }
     this.isWorking = true;
     this.heldSeats = this.seats;
@@ -120,12 +127,13 @@ export class Slot implements Waiter {
   }
 
   /** For a call that takes long. It mostly waits for something, and others can work meanwhile. */
-  leaveSeats(): void {
+  leaveSeats(hasEnded = false): void {
     if (this.heldSeats === 0) return;
     const { request } = this;
     const { queue, flow, sizes, callers } = this.place;
     const answerBytes = request.answerBytes || request.exchange.sentBytes;
-    sizes.observe(Math.max(this.chargedBytes, (this.bodyBytes || request.bodyBytes) + answerBytes));
+    const bytes = Math.max(this.chargedBytes, (this.bodyBytes || request.bodyBytes) + answerBytes);
+    if (hasEnded || sizes.bytes === undefined) sizes.observe(bytes);
     callers?.learn(request);
     queue.take(flow, -this.heldSeats);
     this.heldSeats = 0;
@@ -135,7 +143,7 @@ export class Slot implements Waiter {
     if (this.isQueued) this.leaveQueue(this.request.exchange.aborted ?? new Error("a call ended while it was queued"));
     if (!this.isWorking) return;
     const { load, caller } = this.place;
-    this.leaveSeats();
+    this.leaveSeats(true);
     this.isWorking = false;
     caller.working--;
     load.working--;
