@@ -1,7 +1,7 @@
 # Build from the repository's root:
-#   docker build -f docker/Dockerfile -t hexad:0.1.0 .
-#   docker build -f docker/Dockerfile -t hexad:0.1.0-chromium --target chromium .
-#   docker build -f docker/Dockerfile -t hexad-kv:0.1.0 --build-arg SERVICE=kv .
+#   docker build -f docker/Dockerfile -t hexad:0.2.0 .
+#   docker build -f docker/Dockerfile -t hexad:0.2.0-chromium --target chromium .
+#   docker build -f docker/Dockerfile -t hexad-kv:0.2.0 --build-arg SERVICE=kv .
 ARG BASE=node:24-bookworm-slim
 # The one service that the image holds, or "all".
 ARG SERVICE=all

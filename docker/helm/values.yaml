@@ -3,6 +3,8 @@
 
 # Refuses to install until all that values-production.yaml leaves to you is given.
 production: false
+# Lets an upgrade point running services at another store, or restart etcd while a member is away.
+skipUpgradeChecks: false
 # Mounts secrets as files, which pods read again when they change, in place of variables. An existingSecret must then
 # have all its keys.
 secretsAsFiles: false

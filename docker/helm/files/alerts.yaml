@@ -82,7 +82,7 @@ groups:
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: "One of kv's three etcd members is away, so the loss of another would stop kv."
+          summary: "Only {{ $value }} of kv's three etcd members are well, and kv stops without two."
           description: >-
             Do not drain or upgrade until it is back. If its volume is lost, replace the member as
             docs/kubernetes-stores.md describes.
@@ -194,6 +194,14 @@ groups:
           summary: "{{ $labels.instance }} has no password hashes, so every range is 503."
           description: >-
             Import or mirror them. With passwords.source, export them there, and run hexad doctor in the pod.
+      - alert: HexadPasswordsSourceAway
+        expr: time() - hexad_passwords_source_sync_timestamp_seconds > 2 * 3600
+        for: 2h
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has not checked its source for hours, so newly breached passwords may look safe."
+          description: >-
+            Run hexad doctor in its pod. If the object store's keys have been changed, restart the Deployment.
       - alert: HexadTpuQueueStuck
         expr: >-
           max by (pool) (hexad_tpu_queue_length) > 0

@@ -18,6 +18,17 @@ Everything that runs the Hexad image and is switched on, by name, as JSON. Each 
   {{- $_ := set $part "isService" $isService }}
   {{- $_ := set $part "redis" $redis }}
   {{- $_ := set $part "backsUp" (has $name (list "toolbox" "backup")) }}
+  {{- if $part.backsUp }}
+    {{- /* Or it would save, and restore into, a store that the service does not use. */}}
+    {{- range $service := omit $parts "console" "toolbox" }}
+      {{- range $variable, $value := .env }}
+        {{- if regexMatch "^HEXAD_([A-Z]+_)?REDIS_(URL|PREFIX)|^HEXAD_KV_ETCD_" $variable }}
+          {{- $own := regexReplaceAll "^HEXAD_REDIS_URL" $variable (printf "HEXAD_%s_REDIS_URL" (upper $service.name)) }}
+          {{- if not (hasKey $part.env $own) }}{{ $_ := set $part.env $own $value }}{{ end }}
+        {{- end }}
+      {{- end }}
+    {{- end }}
+  {{- end }}
   {{- if or $part.enabled $part.schedule }}{{ $_ := set $parts $name $part }}{{ end }}
 {{- end }}
 {{- toJson $parts }}
@@ -47,10 +58,22 @@ Everything that runs the Hexad image and is switched on, by name, as JSON. Each 
 {{- range $i := until 3 }}{{ if $i }},{{ end }}hexad-etcd-{{ $i }}.hexad-etcd.{{ $.Release.Namespace }}.svc{{ end }}
 {{- end }}
 
+{{/* Changes whenever an upgrade may restart the members. */}}
+{{- define "hexad.etcdSettings" -}}
+{{- list .Chart.Version .Values.etcd (pick .Values.defaults "nodeSelector" "tolerations" "priorityClassName") .Values.image.pullSecrets | toJson | sha256sum | quote }}
+{{- end }}
+
 {{- define "hexad.etcdUrls" -}}
 {{- with .Values.etcd.urls }}{{ join "," . }}
 {{- else }}https://{{ include "hexad.etcdHosts" . | replace "," ":2379,https://" }}:2379
 {{- end }}
+{{- end }}
+
+{{/* Takes (list $ service), and says in words where its data is. */}}
+{{- define "hexad.store" -}}
+{{- $etcd := ternary (include "hexad.etcd" (first .)) "" (eq (last .).name "kv") }}
+{{- $isOwn := ternary (eq $etcd "chart") (not (empty (last .).redis)) (not (empty $etcd)) }}
+{{- print (ternary "the chart's " "an external " $isOwn) (ternary "Redis" "etcd" (empty $etcd)) }}
 {{- end }}
 
 {{/* These two take (list $ part), and are empty unless the part uses that store. */}}

@@ -37,7 +37,7 @@ tolerations: {{ toJson $part.tolerations }}
 {{- with $part.priorityClassName }}
 priorityClassName: {{ quote . }}
 {{- end }}
-{{- $account := default (ternary $root.Values.backup.serviceAccountName "" $part.backsUp) $part.serviceAccountName }}
+{{- $account := coalesce (ternary $root.Values.backup.serviceAccountName "" $part.backsUp) $part.serviceAccountName }}
 {{- with ternary "hexad-tpu" $account (eq $part.name "tpu") }}
 serviceAccountName: {{ quote . }}
 {{- end }}

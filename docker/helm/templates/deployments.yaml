@@ -8,8 +8,8 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "hexad.metadata" (list $ $name) | nindent 2 }}
-  {{- if eq $name "kv" }}
-  annotations: { hexad/store: {{ $part.store }} }
+  {{- if $part.isService }}
+  annotations: { hexad/store: {{ include "hexad.store" $both | quote }} }
   {{- end }}
 spec:
   {{- if not $autoscaled }}

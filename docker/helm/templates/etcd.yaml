@@ -24,6 +24,7 @@ apiVersion: apps/v1
 kind: StatefulSet
 metadata:
   {{- include "hexad.metadata" (list . "etcd") | nindent 2 }}
+  annotations: { hexad/settings: {{ include "hexad.etcdSettings" . }} }
 spec:
   serviceName: hexad-etcd
   replicas: 3

@@ -22,10 +22,17 @@ metadata:
   {{- $labels }}
 spec:
   {{- $files := concat (list "alerts") (ternary (list "backup-alerts") list (not (empty .Values.backup.schedule))) }}
+  {{- $here := printf "namespace=%q" .Release.Namespace }}
   groups:
     {{- range $files }}
     {{- $text := $.Files.Get (printf "files/%s.yaml" .) | replace "26 * 3600" (printf "%d * 3600" (int $.Values.backup.maxAgeHours)) }}
-    {{- ($text | replace `namespace=~".+"` (printf "namespace=%q" $.Release.Namespace) | fromYaml).groups | toYaml | nindent 4 }}
+    {{- $groups := ($text | replace `namespace=~".+"` $here | fromYaml).groups }}
+    {{- /* Another release's pods must not fire these. */}}
+    {{- range (first $groups).rules }}
+      {{- $expr := regexReplaceAll `\b(hexad_\w+|etcd_\w+|up)\b` .expr (printf "${1}{%s}" $here) }}
+      {{- $_ := set . "expr" (replace "}{" "," $expr) }}
+    {{- end }}
+    {{- toYaml $groups | nindent 4 }}
     {{- end }}
 {{- end }}
 {{- if .Values.monitoring.grafanaDashboard }}

@@ -6,6 +6,7 @@
     {{- if eq .name "kv" }}{{ $_ := set $wanted .name (append $wanted.kv "encryption-key") }}{{ end }}
   {{- end }}
 {{- end }}
+{{- $kept := dig "data" dict (lookup "v1" "Secret" .Release.Namespace "hexad-keys") }}
 {{- range $name, $keys := $wanted }}
 {{- $before := dig "data" dict (lookup "v1" "Secret" $.Release.Namespace (print "hexad-" $name)) }}
 ---
@@ -15,6 +16,19 @@ metadata:
   {{- include "hexad.metadata" (list $ $name) | nindent 2 }}
 data:
   {{- range $keys }}
-  {{ . }}: {{ get $before . | default (randAlphaNum 48 | b64enc) }}
+  {{- $value := get $before . | default (get $kept (print $name "-" .)) | default (randAlphaNum 48 | b64enc) }}
+  {{- if hasSuffix "-key" . }}{{ $_ := set $kept (print $name "-" .) $value }}{{ end }}
+  {{ . }}: {{ $value }}
   {{- end }}
+{{- end }}
+{{- with $kept }}
+---
+# A copy of the keys that stored data depends on. It outlasts an uninstall, and a rollback to a chart without them.
+apiVersion: v1
+kind: Secret
+metadata:
+  {{- include "hexad.metadata" (list $ "keys") | nindent 2 }}
+  annotations:
+    helm.sh/resource-policy: keep
+data: {{ toJson . }}
 {{- end }}

@@ -11,6 +11,10 @@
   (list (not (and $values.passwords.source $values.passwords.mirror.url)) "passwords.mirror.url must be empty with passwords.source: mirror where you export from")
   (list (or $values.etcd.urls (eq (empty $values.etcd.tlsSecret) (empty $values.etcd.clientSecret))) "etcd.tlsSecret and etcd.clientSecret: both, or neither") }}
 
+{{- $prefixes := list }}
+{{- range $services }}{{ $prefixes = append $prefixes (default "hexad" .env.HEXAD_REDIS_PREFIX) }}{{ end }}
+{{- $needs = append $needs (list (or (not $parts.backup) (lt (len (uniq $prefixes)) 2)) "one HEXAD_REDIS_PREFIX for all services, since a backup has only one") }}
+
 {{- if $values.production }}
   {{- $hosts := list }}{{ $withoutRedis := list }}
   {{- range $services }}
@@ -27,6 +31,10 @@
     (list (or $policy.monitors (not $values.monitoring.prometheusOperator)) "networkPolicy.monitors: Prometheus's pods")
     (list (not $withoutRedis) "defaults.redisUrlSecret: a Secret with the rediss:// URLs of a Sentinel, Cluster or managed Redis")
     (list (or $values.passwords.source (not $services.passwords)) "passwords.source: the s3://bucket/prefix that you export the corpus to")
+    (list (or (not $services.passwords) $values.passwords.s3Secret (dig "passwords" "serviceAccountName" "" $services)) "passwords.s3Secret: a Secret with keys that may read there, or else passwords.serviceAccountName")
+    (list (or (not $parts.backup) $values.backup.s3Secret (dig "backup" "serviceAccountName" "" $parts)) "backup.s3Secret: a Secret with keys that may write there, or else backup.serviceAccountName")
+    (list (or $values.s3.region $values.s3.endpoint) "s3.region: the buckets' region, or else s3.endpoint")
+    (list (not (contains "http://" (join "," $values.etcd.urls))) "etcd.urls: only ones that start with https://")
     (list $oidc.issuer "oidc.issuer: your OpenID provider")
     (list $oidc.clientId "oidc.clientId: Hexad's client there")
     (list (or $oidc.clientSecret (not $parts.console)) "oidc.clientSecret: a Secret with that client's client-secret")
@@ -54,12 +62,18 @@
 {{- range $needs }}{{ if not (first .) }}{{ $missing = append $missing (last .) }}{{ end }}{{ end }}
 {{- with $missing }}{{ fail (printf "these are still needed:\n  - %s\n" (join "\n  - " .)) }}{{ end }}
 
-{{- /* The other store is empty, and kv would answer that no key exists and no lock is held. */}}
-{{- with $kv := $services.kv }}
-  {{- with $live := lookup "apps/v1" "Deployment" $.Release.Namespace "hexad-kv" }}
-    {{- $before := dig "metadata" "annotations" "hexad/store" "redis" $live }}
-    {{- if and (ne $before $kv.store) (or $kv.replicas $kv.autoscaling.enabled) }}
-      {{- fail (printf "kv's data is in %s. Change kv.store only with kv.replicas=0, and move the data as docs/kubernetes-stores.md describes" $before) }}
+{{- if not $values.skipUpgradeChecks }}
+  {{- /* Another store is empty: kv would say that no lock is held, and tpu would end all its workers. */}}
+  {{- range omit $services "passwords" }}
+    {{- $live := lookup "apps/v1" "Deployment" $.Release.Namespace (print "hexad-" .name) }}
+    {{- $unmarked := ternary "the chart's Redis" "an external Redis" (contains "@hexad-redis-" (toJson $live.spec)) }}
+    {{- $before := dig "metadata" "annotations" "hexad/store" $unmarked $live }}
+    {{- if and $live (ne $before (include "hexad.store" (list $ .))) (or .replicas .autoscaling.enabled) }}
+      {{- fail (printf "%s's data is in %s. Change that only while it has no replicas, as docs/kubernetes-stores.md describes" .name $before) }}
     {{- end }}
+  {{- end }}
+  {{- $etcd := lookup "apps/v1" "StatefulSet" .Release.Namespace "hexad-etcd" }}
+  {{- if and (eq (dig "status" "readyReplicas" 0 $etcd | int) 2) (ne (dig "metadata" "annotations" "hexad/settings" "" $etcd | quote) (include "hexad.etcdSettings" .)) }}
+    {{- fail "an etcd member is away, and restarting another would stop kv. Wait for it or, if this upgrade is its repair, set skipUpgradeChecks" }}
   {{- end }}
 {{- end }}

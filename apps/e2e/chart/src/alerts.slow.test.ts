@@ -60,6 +60,9 @@ const etcdMember = (n) => `etcd_server_has_leader{job="hexad/hexad",pod="hexad-e
 const redisPod = 'namespace="hexad",pod="hexad-redis-kv-0",container="redis"';
 const claim = '{namespace="hexad",persistentvolumeclaim="data-hexad-etcd-0"}';
 
+const inNamespace = (series) =>
+  series.includes("namespace=") ? series : `${series}{namespace="hexad"}`.replace("}{", ",");
+
 const CASES = {
   HexadReplicaDown: gauge('up{job="hexad/hexad"}', 0, 1),
   HexadRedisAway: gauge('hexad_redis_up{service="kv"}', 0, 1),
@@ -72,7 +75,7 @@ const CASES = {
     [`kubelet_volume_stats_capacity_bytes${claim}`]: steady(100),
   }),
   HexadAuditEventsNotStored: counter('hexad_audit_events_not_stored_total{service="kv"}', 1, 0),
-  HexadEtcdAway: gauge("hexad_kv_etcd_up", 0, 1),
+  HexadEtcdAway: gauge("hexad_kv_etcd_up", 0, 1, { 'hexad_kv_etcd_up{namespace="other"}': steady(0) }),
   HexadEtcdMemberDown: between(etcdMember(2), "1 stale", steady(1), {
     [etcdMember(0)]: steady(1),
     [etcdMember(1)]: steady(1),
@@ -95,6 +98,7 @@ const CASES = {
   HexadNoticesFailed: counter('hexad_breach_notice_attempts_total{channel="email",outcome="failed"}', 1, 0),
   HexadNoticesWaiting: gauge("hexad_breach_notices_pending", 3, 0),
   HexadNoPasswordHashes: gauge("hexad_passwords_hashes", 0, 5),
+  HexadPasswordsSourceAway: counter("hexad_passwords_source_sync_timestamp_seconds", 0, 60),
   HexadTpuQueueStuck: counter('hexad_tpu_starts_total{pool="a"}', 0, 1, {
     'hexad_tpu_queue_length{pool="a"}': steady(2),
   }),
@@ -119,7 +123,7 @@ test("every alert fires on its fault, is quiet without it, and says what to do",
   const caseOf = (alert, series, count) => ({
     name: `${alert}: ${count}`,
     interval: "1m",
-    input_series: Object.entries(series).map(([name, values]) => ({ series: name, values })),
+    input_series: Object.entries(series).map(([name, values]) => ({ series: inNamespace(name), values })),
     promql_expr_test: [
       {
         expr: `count(ALERTS{alertname="${alert}",alertstate="firing"}) or vector(0)`,

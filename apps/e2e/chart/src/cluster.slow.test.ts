@@ -83,6 +83,10 @@ test("an upgrade keeps the secrets, a rotated one too, and switches parts on and
     Object.fromEntries((await items(`${CORE}/secrets`)).map(({ metadata, data }) => [metadata.name, data]));
   await cluster.call("PATCH", `${CORE}/secrets/hexad-kv`, { data: { "admin-token": btoa("new,old") } });
   const before = await secrets();
+  // As a rollback to the first release's chart leaves it.
+  await cluster.call("PATCH", `${CORE}/secrets/hexad-breach`, { data: { "digest-key": null } });
+  const moved = await helm("upgrade", { flows: { redisUrlSecret: "other" } }, cluster.kubeconfig);
+  expect(moved.stderr).toContain("flows's data is in the chart's Redis");
   await run("upgrade", {
     defaults: { hosts: ["a.example", "b.example"], autoscaling: { enabled: true } },
     flows: { enabled: false },
@@ -119,7 +123,7 @@ test("uninstalling leaves the data", async () => {
   const { run, names } = await fixture();
   await run("uninstall");
   const kinds = [`${APPS}/deployments`, `${APPS}/statefulsets`, `${CORE}/services`, `${CORE}/secrets`];
-  expect((await Promise.all(kinds.map(names))).flat()).toEqual([]);
+  expect((await Promise.all(kinds.map(names))).flat()).toEqual(["keys"]);
   expect(await names("/apis/rbac.authorization.k8s.io/v1/clusterroles")).not.toContain("tpu-hexad");
   expect(await names(`${CORE}/persistentvolumeclaims`)).toEqual([
     "data-redis-kv-0",

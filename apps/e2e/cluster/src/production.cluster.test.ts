@@ -152,8 +152,8 @@ test("killing etcd's leader under load, and then replacing a member and its volu
     );
     const works = (...args) => cluster.poll(() => etcdctl(cluster, 0, ...args).catch(() => undefined));
     await works("member", "remove", id);
-    await works("member", "add", "hexad-etcd-2", "--peer-urls=https://hexad-etcd-2.hexad-etcd.hexad.svc:2380");
     await cluster.kubectl("hexad", "delete", "pvc/data-hexad-etcd-2", "pod/hexad-etcd-2");
+    await works("member", "add", "hexad-etcd-2", "--peer-urls=https://hexad-etcd-2.hexad-etcd.hexad.svc:2380");
     await cluster.untilReady("hexad", 11);
     await cluster.kubectl("hexad", "delete", "configmap", "hexad-etcd-rejoin");
     expect((await membersOf(cluster)).map((member) => member.id)).not.toContain(id);
@@ -185,7 +185,7 @@ test("a changed Secret takes effect without a restart, and kv's store cannot be 
   await cluster.poll(async () => (await onBothReplicas("rotated")).every((status) => status !== 403));
   release.tokens.kv = "rotated";
   expect([await onBothReplicas(old), await pods()]).toEqual([[403, 403], before]);
-  await expect(upgrade({ kv: { store: "redis" } })).rejects.toThrow("kv's data is in etcd");
+  await expect(upgrade({ kv: { store: "redis" } })).rejects.toThrow("kv's data is in the chart's etcd");
 });
 
 test("a scheduled backup restores into a new namespace, whose own Redis has TLS", async () => {

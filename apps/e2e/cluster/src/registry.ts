@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { CACHE } from "./paths.ts";
 
-export const VERSION = "0.1.0";
+export const VERSION = "0.2.0";
 
 /** The folder of the image that a name and a tag mean. Whatever is not Hexad's is the stand-in. */
 function folderOf(name, tag) {

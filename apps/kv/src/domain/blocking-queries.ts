@@ -56,7 +56,6 @@ export class BlockingQueries {
 
   private async block<Result extends { index: number }>(query: BlockingRead<Result>, blocking: Blocking) {
     using waiter = this.enter(query.datacenter, query.target);
-    query.context.markIdle?.();
     const endsAt = performance.now() + waitMs(blocking);
     let seen: number | undefined;
     let moved = false;
@@ -78,6 +77,7 @@ export class BlockingQueries {
       );
       if (result) return result;
       query.memory.release();
+      query.context.markIdle?.();
       await waiter.sleep(Math.ceil(endsAt - performance.now()) + 1, query.context.signal);
     }
   }

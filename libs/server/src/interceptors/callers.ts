@@ -1,12 +1,16 @@
 import type { IncomingHttpHeaders } from "node:http";
+import { crc32 } from "node:zlib";
 import { LRUCache } from "lru-cache";
 import type { ServerRequest } from "../request.ts";
 import { Flow } from "./fair-queue.ts";
 
 const REMEMBERED = 4096;
 
+/** So that a new credential seldom waits behind a bad one from the same address. */
+const CALLERS_PER_ADDRESS = 8;
+
 /** A caller's next call of an RPC is expected to be about as large as its last so many. */
-const CALLS_AVERAGED = 8;
+const CALLS_AVERAGED = 4;
 
 /** What is known of one caller's calls of one RPC. */
 export class CallSizes {
@@ -22,7 +26,6 @@ export class Caller {
   readonly ordinary = new Flow();
   readonly essential = new Flow();
   working = 0;
-  queued = 0;
   private readonly sizes = new Map<object, CallSizes>();
 
   sizesOf(rpc: object): CallSizes {
@@ -34,7 +37,7 @@ export class Caller {
 
 /**
  * Tells one service's callers apart before they are authenticated, which may itself take the store. A credential stands
- * for its principal once it has been accepted. Until then its calls count as its address's, so made-up ones gain nothing.
+ * for its principal once it has been accepted. Until then its calls count as its address's, so made-up ones gain little.
  */
 export class Callers {
   private readonly byCredential = new LRUCache<string, Caller>({ max: REMEMBERED });
@@ -47,8 +50,9 @@ export class Callers {
     return credential ? this.byCredential.get(credential) : undefined;
   }
 
-  ofAddress({ address }: ServerRequest): Caller {
-    return this.named(`address ${address}`);
+  ofAddress({ address, headers }: ServerRequest): Caller {
+    const credential = this.credentialOf(headers);
+    return this.named(`address ${address} ${credential ? crc32(credential) % CALLERS_PER_ADDRESS : ""}`);
   }
 
   /** For a request that has been through authentication. */

@@ -9,7 +9,7 @@ test("callers that wait get equal seats, whatever their calls cost and however m
   for (const caller of callers) {
     const { seats, flow } = caller;
     const start = () => running.push(caller);
-    for (let n = 0; n < 40_000 / seats + 1000 * seats; n++) queue.enqueue(flow, { seats, isQueued: true, start });
+    for (let n = 0; n < 40_000 / seats + 1000 * seats; n++) queue.enqueue(flow, { seats, start });
   }
   for (let turn = 0; turn < 300; turn++) {
     await nextTurn();
@@ -29,12 +29,26 @@ test("a caller with little at work never waits, and one that has left the queue 
   const [busy, quiet] = [new Flow(), new Flow()];
   expect([queue.tryTake(busy, SEATS), queue.tryTake(busy, 1)]).toEqual([true, false]);
   const started = [];
-  for (const isQueued of [false, true])
-    queue.enqueue(busy, { seats: 1, isQueued, start: () => started.push(isQueued) });
+  const waiters = ["first", "gone", "last"].map((name) => ({ seats: 1, start: () => started.push(name) }));
+  for (const waiter of waiters) queue.enqueue(busy, waiter);
+  queue.remove(busy, waiters[1]);
   expect([queue.tryTake(quiet, OWN_SEATS), queue.tryTake(quiet, 1)]).toEqual([true, false]);
   await nextTurn();
   expect(started).toEqual([]);
   queue.take(busy, -SEATS);
   await nextTurn();
-  expect(started).toEqual([true]);
+  expect(started).toEqual(["first", "last"]);
+});
+
+test("a caller that waits gets its own seats back, although another's large call is next", async () => {
+  const queue = new FairQueue();
+  const [busy, quiet] = [new Flow(), new Flow()];
+  const started = [];
+  queue.take(busy, SEATS);
+  queue.enqueue(busy, { seats: 128, start: () => started.push("large") });
+  queue.tryTake(quiet, 1);
+  queue.enqueue(quiet, { seats: OWN_SEATS, start: () => started.push("small") });
+  queue.take(quiet, -1);
+  await nextTurn();
+  expect(started).toEqual(["small"]);
 });

@@ -6,17 +6,17 @@ export const OWN_SEATS = 16;
 
 export interface Waiter {
   readonly seats: number;
-  /** One that has left is skipped when its turn comes. */
-  readonly isQueued: boolean;
-  /** Its seats have been taken for it. */
+  /** It has left the queue, and its seats have been taken for it. */
   start(): void;
+  previous?: Waiter;
   next?: Waiter;
 }
 
-/** One caller's part of a queue. */
+/** One caller's part of a queue. Its waiters are a linked list, which any of them can leave at once. */
 export class Flow {
   seats = 0;
   deficit = 0;
+  length = 0;
   first: Waiter | undefined;
   last: Waiter | undefined;
 }
@@ -44,10 +44,18 @@ export class FairQueue {
   }
 
   enqueue(flow: Flow, waiter: Waiter): void {
+    waiter.previous = flow.last;
     if (flow.last) flow.last.next = waiter;
     else flow.first = waiter;
     flow.last = waiter;
+    flow.length++;
     this.backlog.add(flow);
+    this.dispatchSoon();
+  }
+
+  /** For a waiter that gives up. */
+  remove(flow: Flow, waiter: Waiter): void {
+    this.unlink(flow, waiter);
     this.dispatchSoon();
   }
 
@@ -62,31 +70,37 @@ export class FairQueue {
   }
 
   private dispatch(): void {
+    for (const flow of this.backlog) {
+      while (flow.first && flow.seats + flow.first.seats <= OWN_SEATS) this.start(flow, flow.first);
+    }
     // A flow that is added again is met again.
     for (const flow of this.backlog) {
-      for (let waiter = flow.first; waiter; waiter = dropFirst(flow, waiter)) {
-        if (!waiter.isQueued) continue;
-        const { seats } = waiter;
-        if (seats > flow.deficit) break;
-        if (this.taken + seats > SEATS) return;
-        flow.deficit -= seats;
-        this.take(flow, seats);
-        waiter.start();
+      while (flow.first && flow.first.seats <= flow.deficit) {
+        if (this.taken + flow.first.seats > SEATS) return;
+        flow.deficit -= flow.first.seats;
+        this.start(flow, flow.first);
       }
-      this.backlog.delete(flow);
-      if (flow.first === undefined) {
-        [flow.last, flow.deficit] = [undefined, 0];
-      } else {
-        flow.deficit += OWN_SEATS;
-        this.backlog.add(flow);
-      }
+      if (!this.backlog.delete(flow)) continue;
+      flow.deficit += OWN_SEATS;
+      this.backlog.add(flow);
     }
   }
-}
 
-/** Returns the new first. The link is cut, or a call that lasts would keep all later ones in memory. */
-function dropFirst(flow: Flow, first: Waiter): Waiter | undefined {
-  flow.first = first.next;
-  first.next = undefined;
-  return flow.first;
+  private start(flow: Flow, waiter: Waiter): void {
+    this.unlink(flow, waiter);
+    this.take(flow, waiter.seats);
+    waiter.start();
+  }
+
+  private unlink(flow: Flow, waiter: Waiter): void {
+    const { previous, next } = waiter;
+    if (previous) previous.next = next;
+    else flow.first = next;
+    if (next) next.previous = previous;
+    else flow.last = previous;
+    waiter.previous = waiter.next = undefined;
+    if (--flow.length > 0) return;
+    flow.deficit = 0;
+    this.backlog.delete(flow);
+  }
 }

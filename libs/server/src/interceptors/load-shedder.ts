@@ -15,6 +15,9 @@ const FEW_CALLS_SHARE = 0.2;
 /** The share of the allowed memory that queued calls may hold. */
 const QUEUE_SHARE = 0.2;
 
+/** A larger call is neither essential, nor let past a shortage of memory. */
+const SMALL_BYTES = 64 << 10;
+
 type Cause = "requests" | "memory" | "queue";
 
 /**
@@ -65,8 +68,10 @@ export class LoadShedder {
         before: (request) => {
           const known = callers.ofCredential(request);
           const caller = known ?? callers.ofAddress(request);
-          const first = isAlwaysEssential || isEssential?.(rpc.method, request.exchange.parameters) === true;
-          const turn = this.admit(request, {
+          const first =
+            (isAlwaysEssential || isEssential?.(rpc.method, request.exchange.parameters) === true) &&
+            Number(request.headers["content-length"] ?? 0) <= SMALL_BYTES;
+          return this.admit(request, {
             load: this.load,
             queue: first ? this.essential : this.ordinary,
             flow: first ? caller.essential : caller.ordinary,
@@ -74,11 +79,8 @@ export class LoadShedder {
             sizes: caller.sizesOf(rpc),
             callers: known ? undefined : callers,
           });
-          if (!isWatch) return turn;
-          if (turn) return turn.then(() => request.markIdle());
-          request.markIdle();
-          return undefined;
         },
+        after: isWatch ? (request) => request.markIdle() : undefined,
       };
     };
   }
@@ -90,8 +92,10 @@ export class LoadShedder {
 
   /** Throws OVERLOADED, or returns a promise if the call must wait for its turn. */
   private admit(request: ServerRequest, place: Place): Promise<void> | undefined {
+    // Nothing would ever release its slot.
+    if (request.exchange.aborted) throw request.exchange.aborted;
     const slot = new Slot(request, place, Number(request.headers["content-length"]) || 0);
-    const { queue, flow, caller } = place;
+    const { queue, flow } = place;
     if (queue.tryTake(flow, slot.seats)) {
       const cause = this.shortage(slot, place);
       if (cause === undefined) {
@@ -102,7 +106,7 @@ export class LoadShedder {
       throw this.refusalFor(request, cause);
     }
     const isFull = this.load.queuedBytes + slot.bytesWhileQueued > QUEUE_SHARE * this.memory.allowedBytes;
-    if (isFull && caller.queued >= OWN_SEATS) throw this.refusalFor(request, "queue");
+    if (isFull && flow.length >= OWN_SEATS) throw this.refusalFor(request, "queue");
     return (request.slot = slot).wait(() => {
       const cause = this.shortage(slot, place);
       return cause && this.refusalFor(request, cause);
@@ -118,8 +122,8 @@ export class LoadShedder {
     if (load.working >= (isQuiet ? 2 : 1) * maxWorking) return "requests";
     const reserved = load.reservedBytes + slot.expectedBytes;
     if (memory.hasRoomFor(reserved)) return undefined;
-    const areFew = (isQuiet || load.working < FEW_CALLS) && reserved <= FEW_CALLS_SHARE * memory.allowedBytes;
-    return (areFew || load.working === 0) && !memory.isCritical ? undefined : "memory";
+    const areFew = load.working === 0 || (load.working < FEW_CALLS && reserved <= FEW_CALLS_SHARE * memory.allowedBytes);
+    return (areFew || (isQuiet && slot.expectedBytes <= SMALL_BYTES)) && !memory.isCritical ? undefined : "memory";
   }
 
   private refusalFor(request: ServerRequest, cause: Cause): Error {

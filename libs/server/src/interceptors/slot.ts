@@ -39,6 +39,7 @@ export class Slot implements Waiter {
   isQueued = false;
   /** When it began to wait, and then when it began to work. */
   since: number;
+  previous: Waiter | undefined = undefined;
   next: Waiter | undefined = undefined;
   private isWorking = false;
   private heldSeats = 0;
@@ -75,10 +76,9 @@ export class Slot implements Waiter {
 
   /** Resolves when it is the call's turn, unless the replica has no room for it by then. */
   wait(refusalAtStart: () => Error | undefined): Promise<void> {
-    const { load, queue, flow, caller } = this.place;
+    const { load, queue, flow } = this.place;
     this.refusalAtStart = refusalAtStart;
     this.isQueued = true;
-    caller.queued++;
     load.queued++;
     load.queuedBytes += this.heldBytes = this.bytesWhileQueued;
     queue.enqueue(flow, this);
@@ -92,7 +92,7 @@ export class Slot implements Waiter {
       this.since = performance.now();
       this.request.queuedMs = Math.round(this.since - this.request.startedAt);
       const refusal = this.refusalAtStart?.();
-      this.leaveQueue(refusal);
+      this.endWait(refusal);
       if (refusal) {
         queue.take(flow, -this.seats);
         return;
@@ -105,23 +105,26 @@ export class Slot implements Waiter {
     load.reservedBytes += this.heldBytes = this.expectedBytes;
   }
 
-  /** Ends the wait, with a refusal unless its turn has come. */
-  leaveQueue(refusal?: Error): void {
-    const { load, caller } = this.place;
+  /** Ends the wait before its turn has come. */
+  leaveQueue(refusal: Error): void {
+    this.place.queue.remove(this.place.flow, this);
+    this.endWait(refusal);
+  }
+
+  private endWait(refusal: Error | undefined): void {
+    const { load } = this.place;
     this.isQueued = false;
-    caller.queued--;
     load.queued--;
     load.queuedBytes -= this.heldBytes;
     this.settle?.(refusal);
   }
 
-  /** For a call that turns out to be large. Its caller's next ones wait accordingly, even before it has ended. */
+  /** For a call that turns out to be large. */
   charge(bytes: number): void {
     this.chargedBytes = bytes;
-    const { queue, flow, sizes } = this.place;
+    const { queue, flow } = this.place;
     const more = seatsFor(bytes) - this.heldSeats;
     if (more <= 0 || this.heldSeats === 0) return;
-    sizes.observe(bytes);
     queue.take(flow, more);
     this.heldSeats += more;
   }
@@ -131,8 +134,10 @@ export class Slot implements Waiter {
     if (this.heldSeats === 0) return;
     const { request } = this;
     const { queue, flow, sizes, callers } = this.place;
-    const answerBytes = request.answerBytes || request.exchange.sentBytes;
-    const bytes = Math.max(this.chargedBytes, (this.bodyBytes || request.bodyBytes) + answerBytes);
+    // What it reserved stands in for an answer that is not out yet, or never was.
+    const isAnswered = hasEnded && request.exchange.aborted === undefined;
+    const answerBytes = Math.max(request.answerBytes, request.exchange.sentBytes, isAnswered ? 0 : this.chargedBytes);
+    const bytes = Math.min((this.bodyBytes || request.bodyBytes) + answerBytes, MAX_COUNTED_BYTES);
     if (hasEnded || sizes.bytes === undefined) sizes.observe(bytes);
     callers?.learn(request);
     queue.take(flow, -this.heldSeats);

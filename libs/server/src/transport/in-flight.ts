@@ -10,6 +10,9 @@ import type { ServerRequest } from "../request.ts";
 
 const SWEEP_INTERVAL_MS = 500;
 
+/** A call that has taken longer is taken to wait for something. */
+const SEATED_MS = 250;
+
 /** How long a call may be queued before its connection is asked for fewer, and before it is refused. */
 const BEHIND_MS = 100;
 const MAX_QUEUED_MS = 15_000;
@@ -104,7 +107,8 @@ export class InFlight {
         sessions.set(session, streams);
       }
       if (!slot?.isQueued) {
-        if (slotMs > SWEEP_INTERVAL_MS) slot?.leaveSeats();
+        if (slotMs > SEATED_MS) slot?.leaveSeats();
+        if (slotMs > SEATED_MS && request.method?.methodKind === "server_streaming") request.markIdle();
         this.endIfStalled(request, now);
       } else if (exchange.aborted) {
         request.releaseSlot();

@@ -16,7 +16,7 @@ import {
   universalResponseToNodeResponse,
 } from "@connectrpc/connect-node";
 import type { UniversalHandler } from "@connectrpc/connect/protocol";
-import { type Exchange, type NodeExchange, timeoutMsOf } from "@hexad/transcoder";
+import { deadlineExceeded, type Exchange, type NodeExchange, timeoutMsOf } from "@hexad/transcoder";
 import type { Endpoint } from "../interceptors/chain.ts";
 import type { Input } from "../interceptors/interceptor.ts";
 import { unreadableMessage } from "../errors.ts";
@@ -60,6 +60,8 @@ export async function serveRpc(route: RpcRoute, request: ServerRequest<NodeExcha
   try {
     checkHeaderSize(request.exchange);
     await route.endpoint.admit(request);
+    // Connect starts its own timer only now.
+    if (request.queuedMs > (timeoutMsOf(request.exchange.headers) ?? Infinity)) throw deadlineExceeded();
   } catch (error) {
     request.refusal = request.fail(error);
   }
@@ -79,7 +81,7 @@ export async function answerWithConnect(
   // Connect decodes a unary body before it calls anything of ours. This one fails at once, in the caller's protocol.
   if (refusal) universal.body = { [Symbol.asyncIterator]: () => ({ next: () => Promise.reject(refusal) }) };
   else if (body) universal.body = Readable.from([body]);
-  restateTimeout(universal.header, timeoutMsOf(exchange.headers));
+  restateTimeout(universal.header, Math.max((timeoutMsOf(exchange.headers) ?? NaN) - request.queuedMs, 0));
   node.response.setHeader("x-request-id", request.id);
   const answer = await handler(universal);
   // Connect returns at the first message. So a failure that is known by now came before any.
@@ -100,8 +102,8 @@ export function sendTrailersOnly(stream: ServerHttp2Stream, id: string, fields: 
 }
 
 /** Connect takes eight digits at most, and its timer fires at once if the time is too long. */
-function restateTimeout(headers: Headers, ms: number | undefined): void {
-  if (ms === undefined || Number.isNaN(ms)) return;
+function restateTimeout(headers: Headers, ms: number): void {
+  if (Number.isNaN(ms)) return;
   if (headers.has("grpc-timeout"))
     headers.set("grpc-timeout", ms < 1e7 ? `${Math.ceil(ms)}m` : `${Math.floor(ms / 1000)}S`);
   if (headers.has("connect-timeout-ms")) headers.set("connect-timeout-ms", String(Math.ceil(ms)));

@@ -53,6 +53,7 @@ export class Watches {
       if (yield* feed.batch(waiter.takeNotice().quietThrough, performance.now() >= heartbeatAt)) {
         heartbeatAt = performance.now() + HEARTBEAT_MS;
       }
+      context.markIdle?.();
       await waiter.sleep(Math.max(heartbeatAt - performance.now(), 1), context.signal);
     }
     throw shuttingDown();
