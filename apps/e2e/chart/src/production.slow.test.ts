@@ -117,8 +117,13 @@ test("a backup goes to the store that a service's env names", async () => {
   const backup = { schedule: "0 1 * * *", target: "s3://b/p", recipients: ["age1a"] };
   const kv = { env: { HEXAD_KV_ETCD_URLS: "https://mine:2379" } };
   const { get } = await render({ backup, kv, flows: { env: { HEXAD_REDIS_URL: "redis://mine" } } });
-  expect(settingsOf(get("CronJob", "hexad-backup"))).toMatchObject({ ...kv.env, HEXAD_FLOWS_REDIS_URL: "redis://mine" });
-  await expect(render({ backup, flows: { env: { HEXAD_REDIS_PREFIX: "other" } } })).rejects.toThrow("one HEXAD_REDIS_PREFIX");
+  expect(settingsOf(get("CronJob", "hexad-backup"))).toMatchObject({
+    ...kv.env,
+    HEXAD_FLOWS_REDIS_URL: "redis://mine",
+  });
+  await expect(render({ backup, flows: { env: { HEXAD_REDIS_PREFIX: "other" } } })).rejects.toThrow(
+    "one HEXAD_REDIS_PREFIX",
+  );
 });
 
 test("probes, routes, Services and Redis take what a cloud or a slow cluster needs", async () => {

@@ -7,6 +7,8 @@ import { basic, HASH, LOADED, PAGE, Release } from "./release.ts";
 
 const fixture = shared(installProduction);
 
+const BESIDES_KV_AND_TPU = ["passwords", "breach", "flows", "pagespeed", "console"];
+
 let loading;
 const keysOf = (release) => (loading ??= release.loadData());
 
@@ -65,7 +67,8 @@ test("pagespeed scores a page in the cluster, both ways", async () => {
 });
 
 test("tpu answers both ways, and runs a job in a pod with shared memory, a home and exec", async () => {
-  const { cluster, release } = await fixture();
+  const { cluster, release, stop } = await fixture();
+  await stop(BESIDES_KV_AND_TPU, 6);
   const { secret } = await release.createKey("tpu", "--project", "p");
   const authorization = `Bearer ${secret}`;
   const script =
@@ -105,7 +108,8 @@ test("tpu answers both ways, and runs a job in a pod with shared memory, a home 
     "256",
   ]);
   expect(JSON.parse(await tpu("jobs", ...scope, "--json"))).toMatchObject([{ state: "SUCCEEDED", exitCode: 0 }]);
-  expect((await release.exec("tpu", "doctor", "tpu").run()).stdout.match(/^problem.*/gm)).toBeNull();
+  const { stdout } = await release.exec("tpu", "doctor", "tpu").run();
+  expect(stdout.match(/^problem.*/gm), stdout).toBeNull();
 });
 
 const etcdctl = (cluster, member, ...args) =>
@@ -132,14 +136,16 @@ async function membersOf(cluster) {
 }
 
 test("killing etcd's leader under load, and then replacing a member and its volume, loses no write and no lock", async () => {
-  const { cluster, release } = await fixture();
+  const { cluster, release, stop } = await fixture();
+  await keysOf(release);
+  await stop([...BESIDES_KV_AND_TPU, "tpu"], 5);
   const load = await startKvLoad(release, "etcd", 30);
   try {
     await load.progress(20);
     const leader = (await membersOf(cluster)).find(({ isLeader }) => isLeader);
     await cluster.kubectl("hexad", "delete", `pod/hexad-etcd-${leader.number}`, "--grace-period=0", "--force");
     await load.progress(20);
-    await cluster.untilReady("hexad", 11);
+    await cluster.untilReady("hexad", 5);
 
     // The steps of docs/kubernetes-stores.md.
     const { id } = (await membersOf(cluster)).find(({ number }) => number === 2);
@@ -154,7 +160,7 @@ test("killing etcd's leader under load, and then replacing a member and its volu
     await works("member", "remove", id);
     await cluster.kubectl("hexad", "delete", "pvc/data-hexad-etcd-2", "pod/hexad-etcd-2");
     await works("member", "add", "hexad-etcd-2", "--peer-urls=https://hexad-etcd-2.hexad-etcd.hexad.svc:2380");
-    await cluster.untilReady("hexad", 11);
+    await cluster.untilReady("hexad", 5);
     await cluster.kubectl("hexad", "delete", "configmap", "hexad-etcd-rejoin");
     expect((await membersOf(cluster)).map((member) => member.id)).not.toContain(id);
 

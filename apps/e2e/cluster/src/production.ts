@@ -97,7 +97,14 @@ export async function installProduction() {
       "/v2/projects",
       "/pagespeedonline",
     );
-    return { cluster, release, values, upgrade, identity, [Symbol.asyncDispose]: dispose };
+
+    /** Under emulation, idle pods take most of the processor. `pods` is how many remain. */
+    async function stop(names, pods) {
+      for (const name of names) values[name] = { ...values[name], replicas: 0 };
+      await upgrade();
+      await cluster.untilReady("hexad", pods);
+    }
+    return { cluster, release, values, upgrade, stop, identity, [Symbol.asyncDispose]: dispose };
   } catch (error) {
     await dispose();
     throw error;

@@ -122,7 +122,8 @@ export class LoadShedder {
     if (load.working >= (isQuiet ? 2 : 1) * maxWorking) return "requests";
     const reserved = load.reservedBytes + slot.expectedBytes;
     if (memory.hasRoomFor(reserved)) return undefined;
-    const areFew = load.working === 0 || (load.working < FEW_CALLS && reserved <= FEW_CALLS_SHARE * memory.allowedBytes);
+    const areFew =
+      load.working === 0 || (load.working < FEW_CALLS && reserved <= FEW_CALLS_SHARE * memory.allowedBytes);
     return (areFew || (isQuiet && slot.expectedBytes <= SMALL_BYTES)) && !memory.isCritical ? undefined : "memory";
   }
 

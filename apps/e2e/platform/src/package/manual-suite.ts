@@ -15,7 +15,7 @@ function blocks(page, language) {
   return [...text.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms"))].map(([, code]) => code);
 }
 
-const [quickStart, ownStart, imports, packaging, ...unknown] = blocks("README.md", "sh").map((block) =>
+const [quickStart, ownStart, imports, packaging, production, ...unknown] = blocks("README.md", "sh").map((block) =>
   block.trim().split("\n"),
 );
 
@@ -94,11 +94,18 @@ export function manualSuite(install) {
     ]);
   });
 
+  test("the README's way to production is the one that docs/kubernetes.md explains", () => {
+    expect(blocks("docs/kubernetes.md", "sh").join("")).toContain(production.join("\n"));
+  });
+
   test("the first command prints a curl line that works for each service, and a link to the console", async () => {
     await using server = await start(quickStart[0]);
     const lines = server.child.stdout.match(/curl .*/g);
     expect(lines).toHaveLength(6);
     for (const line of lines) expect(await shell(`${line} --fail --noproxy '*'`, server.clone).output()).not.toBe("");
+    const [, shown, answer] = /^\$ (.*)\n(.*)/.exec(blocks("README.md", "console")[0]);
+    const here = shown.replace("https://127.0.0.1:8443", server.info.httpsUrl);
+    expect(await shell(`${here} --noproxy '*'`, server.clone).output()).toBe(answer);
     expect(server.child.stdout).toContain(`${server.info.httpUrl}/console/#token=${server.info.adminToken}`);
     expect((await request(server.info.httpUrl, "/console/")).text).toContain("<title>Hexad");
   });

@@ -80,7 +80,9 @@ export class LocalKubernetes {
       "service-account-key-file": signingKey,
       "service-account-signing-key-file": signingKey,
       "service-cluster-ip-range": "10.96.0.0/24",
-      ...(advertised ? { "advertise-address": advertised, "kubelet-preferred-address-types": "Hostname" } : FOR_STAND_INS),
+      ...(advertised
+        ? { "advertise-address": advertised, "kubelet-preferred-address-types": "Hostname" }
+        : FOR_STAND_INS),
     });
     this.url = `https://127.0.0.1:${port}`;
     await server.until(async () => {
@@ -92,7 +94,12 @@ export class LocalKubernetes {
     const flags = { kubeconfig: this.kubeconfig, "leader-elect": false, "secure-port": 0 };
     this.spawn(join(dirname(apiServer), "kube-scheduler"), flags);
     if (controllers.length > 0)
-      this.spawn(join(dirname(apiServer), "kube-controller-manager"), { ...flags, controllers, "root-ca-file": this.certFile, "node-monitor-grace-period": "10m" });
+      this.spawn(join(dirname(apiServer), "kube-controller-manager"), {
+        ...flags,
+        controllers,
+        "root-ca-file": this.certFile,
+        "node-monitor-grace-period": "10m",
+      });
   }
 
   get certFile() {
