@@ -94,7 +94,7 @@ export async function runWrk(url: string, workload: Workload, seconds: number): 
     String(Date.now()),
     ...(form ? [form] : []),
   ];
-  return new Child(wrk.path, [...args, "--", ...scriptArgs], { env: wrk.env }).output();
+  return await new Child(wrk.path, [...args, "--", ...scriptArgs], { env: wrk.env }).output();
 }
 
 /** A server, and the load that it gets. */

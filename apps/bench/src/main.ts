@@ -17,6 +17,7 @@ import { benchOverload } from "./overload.ts";
 import { benchPagespeed } from "./pagespeed.ts";
 import { benchPasswordAudit } from "./password-audit.ts";
 import { benchPasswords } from "./passwords.ts";
+import { benchAllHashes, benchAllPairs } from "./real-size.ts";
 import { type Figure, misses, printFigures } from "./report.ts";
 import { benchSites } from "./sites.ts";
 import { benchSoak } from "./soak.ts";
@@ -49,10 +50,12 @@ const BENCHMARKS = new Map([
   ["sites", benchSites],
   ["console", benchConsole],
   ["soak", benchSoak],
+  ["all-hashes", benchAllHashes],
+  ["all-pairs", benchAllPairs],
 ]);
 
-/** It takes as long as all the others, so it runs only if it is named. */
-const BY_NAME_ONLY = "soak";
+/** These take long or need much disk, so they run only if they are named. */
+const BY_NAME_ONLY = ["soak", "all-hashes", "all-pairs"];
 
 const { sections, runs, chart } = readArguments();
 console.log(
@@ -61,7 +64,7 @@ console.log(
 const measured: Figure[] = [];
 for (let run = 0; run < runs; run++) {
   for (const [name, bench] of BENCHMARKS) {
-    if (sections.length > 0 ? !sections.includes(name) : name === BY_NAME_ONLY) continue;
+    if (sections.length > 0 ? !sections.includes(name) : BY_NAME_ONLY.includes(name)) continue;
     try {
       const figures = await bench();
       printFigures(name, figures);

@@ -138,7 +138,7 @@ async function fullRanges(redisUrl: string): Promise<Figure[]> {
       what: "serving those, peak memory",
       value: peakMegabytes(await hexad.child.stop()),
       unit: "MB",
-      target: MEMORY_TARGET,
+      target: { atMost: 250 },
     },
   ];
 }

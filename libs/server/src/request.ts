@@ -8,7 +8,6 @@ import type { AuditNote, Principal, RequestContext } from "@hexad/service";
 import type { Exchange } from "@hexad/transcoder";
 import type { Logger } from "pino";
 import { internalError } from "./errors.ts";
-import type { Slot } from "./interceptors/slot.ts";
 import type { PublicUrlResolver } from "./public-url.ts";
 import { denialOf } from "./roles.ts";
 
@@ -26,6 +25,16 @@ export interface SharedByRequests {
     reserve(request: ServerRequest, bytes: number): Promise<() => void>;
     share(request: ServerRequest, object: object, bytes: number): void;
   };
+}
+
+/** A request's place in the replica, which the load shedder gives it. */
+export interface RequestSlot {
+  readonly isQueued: boolean;
+  readonly since: number;
+  charge(bytes: number): void;
+  leaveQueue(refusal: Error): void;
+  leaveSeats(): void;
+  release(): void;
 }
 
 /** What Connect throws while it reads a caller's stream: the caller's own doing. */
@@ -59,7 +68,7 @@ export class ServerRequest<Wire extends Exchange = Exchange> implements RequestC
   /** What the caller was told, if the call failed. */
   failure?: ConnectError;
   /** Its place in the queue, or among the requests that are being worked on. */
-  slot?: Slot;
+  slot?: RequestSlot;
   /** How long it waited for its turn, during which its body was not read. */
   queuedMs = 0;
   /** Runs when a request that was refused a slot has ended. */

@@ -248,6 +248,26 @@ test("enums are numbers only for a client that asks", async () => {
   ]);
 });
 
+test("a page that is asked for again lists what single reads give, in each version and encoding, as it changes", async () => {
+  const { api } = await fixture();
+  async function compare(ids) {
+    for (const version of ["v2", "v2alpha1", "v2"]) {
+      for (const query of ["", "?$alt=json%3Benum-encoding=int"]) {
+        const read = (path) => api.get(`/${version}/${PARENT}/nodes${path}${query}`);
+        expect((await read("")).nodes).toEqual(await Promise.all(ids.map((id) => read(`/${id}`))));
+      }
+    }
+  }
+  await api.create("a", node("v4-8", { description: "two\nlines" }));
+  await compare(["a"]);
+  expect((await api.get("nodes?pageSize=1")).nextPageToken).toBeUndefined();
+  await api.change("POST", "nodes/a:stop");
+  await compare(["a"]);
+  await api.create("b");
+  await compare(["a", "b"]);
+  expect((await api.get("nodes?pageSize=1")).nextPageToken).toEqual(expect.any(String));
+});
+
 test("pages come by name, over all locations, whatever is deleted between them", async () => {
   const { api } = await fixture();
   for (const id of ["c", "a", "b", "d"]) await api.queue(id, requestFor(node(), later));

@@ -36,7 +36,7 @@ export function addBackupCommands(program: Command, env: Environment): void {
     .option(
       "--recipient <key>",
       "encrypt it for this age public key; repeat it for several",
-      (key: string, keys: string[] = []) => [...keys, key],
+      (key: string, keys: string[] | undefined) => [...(keys ?? []), key],
     )
     .option("--keep <count>", "delete all but so many of the newest backups under that s3:// prefix", atLeastOne)
     .action(async (file: string, names: string[], options: BackupOptions, command: Command) => {

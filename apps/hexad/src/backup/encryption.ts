@@ -32,12 +32,12 @@ export function decrypterFor(identityFile: string): (encrypted: Bytes) => Bytes 
     throw new Error("--identity takes a file with a line that starts with AGE-SECRET-KEY-, as `age-keygen` writes it");
   }
   return async function* (encrypted) {
-    let readFailure: unknown;
+    let readFailure: Error | undefined;
     async function* watched(): Bytes {
       try {
         yield* encrypted;
       } catch (error) {
-        throw (readFailure = error);
+        throw (readFailure = error as Error);
       }
     }
     const plain = await decrypter.decrypt(ReadableStream.from(watched())).catch((error: unknown) => {

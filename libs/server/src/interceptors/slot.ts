@@ -1,4 +1,4 @@
-import type { ServerRequest } from "../request.ts";
+import type { RequestSlot, ServerRequest } from "../request.ts";
 import type { Caller, CallSizes, Callers } from "./callers.ts";
 import { type FairQueue, type Flow, OWN_SEATS, SEATS, type Waiter } from "./fair-queue.ts";
 
@@ -35,7 +35,7 @@ export interface Place {
 }
 
 /** One call's place in a replica: first perhaps in the queue, then at work, until it ends or says that it only waits. */
-export class Slot implements Waiter {
+export class Slot implements RequestSlot, Waiter {
   isQueued = false;
   /** When it began to wait, and then when it began to work. */
   since: number;

@@ -1,5 +1,5 @@
 import { totalmem } from "node:os";
-import { getHeapStatistics, setFlagsFromString } from "node:v8";
+import { getHeapSpaceStatistics, getHeapStatistics, setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { Gauge, type Registry } from "prom-client";
 import { MIN_LIMIT_MEGABYTES } from "../settings.ts";
@@ -8,6 +8,9 @@ const MIB = 1 << 20;
 
 /** What a process takes beside its objects and buffers: Node's code, compiled code and the young generation. */
 const FIXED_BYTES = 112 * MIB;
+
+/** Both halves together. It is Node 20's limit; Node 24 lets them grow to 128 MiB. */
+const YOUNG_GENERATION_BYTES = 32 * MIB;
 
 /** One turn of the event loop can bring thousands of calls, so a timer alone would look too late. */
 const CALLS_PER_LOOK = 32;
@@ -29,7 +32,10 @@ export class MemoryMonitor {
   /** The rest of the limit is for garbage, and for what admitted calls have yet to allocate. */
   readonly allowedBytes: number;
   private readonly criticalBytes: number;
-  private readonly timer = setInterval(() => this.look(), LOOK_INTERVAL_MS).unref();
+  private readonly timer = setInterval(() => {
+    limitYoungGeneration();
+    this.look();
+  }, LOOK_INTERVAL_MS).unref();
   private used = 0;
   private callsUntilLook = 0;
   private restUntil = 0;
@@ -77,6 +83,15 @@ export class MemoryMonitor {
 function heldBytes(): number {
   const { used_heap_size: objects, external_memory: buffers } = getHeapStatistics();
   return objects + buffers;
+}
+
+let growthFactor = 2;
+
+/** V8 reads --max-semi-space-size only as it starts, but this flag whenever the young generation would grow. */
+function limitYoungGeneration(): void {
+  const size = getHeapSpaceStatistics().find(({ space_name }) => space_name === "new_space")?.space_size ?? 0;
+  const wanted = size < YOUNG_GENERATION_BYTES ? 2 : 1;
+  if (wanted !== growthFactor) setFlagsFromString(`--semi-space-growth-factor=${(growthFactor = wanted)}`);
 }
 
 let collect: (() => void) | undefined;

@@ -49,6 +49,22 @@ test("an entry is written as the transcoder writes it", () => {
   );
 });
 
+test("a listing that shares parts with earlier ones, in any place, is written as a new one is", () => {
+  const parts = fc.array(fc.array(stored, { maxLength: 3 }), { minLength: 4, maxLength: 4 });
+  const versions = fc.array(fc.shuffledSubarray([0, 1, 2, 3]), { minLength: 3 });
+  fc.assert(
+    fc.property(parts, versions, scopes, (given, orders, scope) => {
+      const packed = given.map(pack);
+      for (const order of orders) {
+        const entries = order.flatMap((i) => given[i]).map((row) => plainJson(entryOf(row, shownScope(scope))));
+        if (entries.length === 0) continue;
+        const shared = order.map((i) => packed[i]);
+        expect(packedJson(shared, entries.length, scope).toString()).toBe(`[${entries.join()}]`);
+      }
+    }),
+  );
+});
+
 test("packed rows are written as their entries are, and a body outlives the next", () => {
   let previous = { body: Buffer.alloc(0), expected: "" };
   fc.assert(

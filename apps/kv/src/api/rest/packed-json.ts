@@ -66,7 +66,7 @@ export function packedJson(parts: PackedEntries[], count: number, scope: Scope):
   let end = 0;
   const ends = parts.map((part) => {
     const known = rendered.get(part);
-    if (known === undefined) return (end = writeRows(scratch, end, part, place));
+    if (!known?.length) return (end = writeRows(scratch, end, part, place));
     scratch[end++] = COMMA;
     scratch.set(known, end);
     return (end += known.length);

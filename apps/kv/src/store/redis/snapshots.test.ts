@@ -49,30 +49,33 @@ test("even empty listings count against what is remembered, by the slab that eac
   expect(loads).toHaveBeenCalledOnce();
 });
 
-test("a listing of several parts that is brought up to date equals one that is read afresh", async () => {
-  using redis = await connectTestRedis();
-  const reader = new EntryReader(redis, "dc1");
-  const writer = new EntryWriter(redis, "dc1", () => undefined, 100);
-  const remembering = new Snapshots(reader, LIMITS);
-  const change = fc.record({
-    verb: fc.constantFrom("set", "set", "delete"),
-    key: fc.string({ unit: fc.constantFrom(..."ab\uffff😀"), minLength: 1, maxLength: 2 }),
-    value: fc.constantFrom(0, 1, 200_000).map((size) => Buffer.alloc(size, "\n ")),
-    flags: fc.constantFrom(0n, 2n ** 64n - 1n),
-  });
-  const comparable = ({ index, rows }) => [
-    index,
-    rows.all.map(({ entry }) => ({ ...entry, value: hash("sha1", entry.value) })),
-  ];
-  let mostParts = 0;
-  for (const changes of fc.sample(fc.array(change, { maxLength: 8 }), 40)) {
-    await writer.transact(changes.map((one) => ({ ...one, scope: DEFAULT_SCOPE })));
-    const updated = await remembering.take(rangeOf(""));
-    expect(comparable(updated)).toEqual(comparable(await new Snapshots(reader, LIMITS).take(rangeOf(""))));
-    mostParts = Math.max(mostParts, updated.rows.parts.length);
-  }
-  expect(mostParts).toBeGreaterThan(1);
-});
+test.each([1500, 200_000])(
+  "a listing with values of %i bytes that is brought up to date equals a new one",
+  async (largest) => {
+    using redis = await connectTestRedis();
+    const reader = new EntryReader(redis, "dc1");
+    const writer = new EntryWriter(redis, "dc1", () => undefined, 100);
+    const remembering = new Snapshots(reader, LIMITS);
+    const change = fc.record({
+      verb: fc.constantFrom("set", "set", "delete"),
+      key: fc.string({ unit: fc.constantFrom(..."ab\uffff😀"), minLength: 1, maxLength: 2 }),
+      value: fc.constantFrom(0, 1, largest).map((size) => Buffer.alloc(size, "\n ")),
+      flags: fc.constantFrom(0n, 2n ** 64n - 1n),
+    });
+    const comparable = ({ index, rows }) => [
+      index,
+      rows.all.map(({ entry }) => ({ ...entry, value: hash("sha1", entry.value) })),
+    ];
+    let mostParts = 0;
+    for (const changes of fc.sample(fc.array(change, { maxLength: 8 }), 40)) {
+      await writer.transact(changes.map((one) => ({ ...one, scope: DEFAULT_SCOPE })));
+      const updated = await remembering.take(rangeOf(""));
+      expect(comparable(updated)).toEqual(comparable(await new Snapshots(reader, LIMITS).take(rangeOf(""))));
+      mostParts = Math.max(mostParts, updated.rows.parts.length);
+    }
+    expect(mostParts).toBeGreaterThan(1);
+  },
+);
 
 test("without room, a listing is only measured and a transaction writes nothing", async () => {
   using redis = await connectTestRedis();
