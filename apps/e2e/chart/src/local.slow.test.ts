@@ -236,6 +236,9 @@ test("the alerts and the dashboard name only metrics that the services have", as
     readFileSync(join(CHART, "files", file), "utf8").match(/hexad_\w+/g),
   );
   const unknown = used.filter((name) => !known.includes(name.replace(/_(count|bucket)$/, "")));
-  // Only a replica with a certificate has that one.
-  expect([...new Set(unknown)]).toEqual(["hexad_tls_certificate_expiry_seconds"]);
+  // Only a replica with a source, or with a certificate, has these.
+  expect([...new Set(unknown)]).toEqual([
+    "hexad_passwords_source_sync_timestamp_seconds",
+    "hexad_tls_certificate_expiry_seconds",
+  ]);
 });

@@ -249,11 +249,14 @@ test("enums are numbers only for a client that asks", async () => {
 });
 
 test("a page that is asked for again lists what single reads give, in each version and encoding, as it changes", async () => {
-  const { api } = await fixture();
+  const { api, hexad } = await fixture();
+  const headers = { authorization: `Bearer ${api.token}` };
   async function compare(ids) {
     for (const version of ["v2", "v2alpha1", "v2"]) {
       for (const query of ["", "?$alt=json%3Benum-encoding=int"]) {
-        const read = (path) => api.get(`/${version}/${PARENT}/nodes${path}${query}`);
+        // Not through `api`, whose answers must fit /openapi.json, where enums are names.
+        const read = async (path) =>
+          (await fetch(`${hexad.url}/${version}/${PARENT}/nodes${path}${query}`, { headers })).json();
         expect((await read("")).nodes).toEqual(await Promise.all(ids.map((id) => read(`/${id}`))));
       }
     }
