@@ -2,9 +2,10 @@ import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import type { DescService } from "@bufbuild/protobuf";
 import { type Client, ConnectError, createClient } from "@connectrpc/connect";
-import { createGrpcTransport, Http2SessionManager } from "@connectrpc/connect-node";
+import { createGrpcTransport } from "@connectrpc/connect-node";
 import { recordCommand } from "@hexad/audit";
 import { messageOf, orIfMissing, reasonOf } from "@hexad/errors";
+import { SessionManager } from "@hexad/grpc-client";
 import { isAlive } from "@hexad/programs";
 import { borrowManagedRedis, Redis, type RedisOptions } from "@hexad/redis";
 import {
@@ -97,7 +98,7 @@ export class CommandContext {
   ) {
     // Pings notice a server that has vanished or hangs, without limiting how long an import may take.
     const pings = { pingIntervalMs: 15_000, pingTimeoutMs: 30_000 };
-    const sessionManager = new Http2SessionManager(url, pings, await this.tlsFiles());
+    const sessionManager = new SessionManager(url, pings, await this.tlsFiles());
     const transport = createGrpcTransport({
       baseUrl: url,
       sessionManager,

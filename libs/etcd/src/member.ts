@@ -4,9 +4,10 @@ import https from "node:https";
 import { text } from "node:stream/consumers";
 import type { DescService } from "@bufbuild/protobuf";
 import { type CallOptions, type Client, createClient, type Transport } from "@connectrpc/connect";
-import { createGrpcTransport, Http2SessionManager } from "@connectrpc/connect-node";
+import { createGrpcTransport } from "@connectrpc/connect-node";
 import { Auth, type StatusResponse } from "@hexad/contracts/etcdserverpb/rpc_pb";
 import { messageOf } from "@hexad/errors";
+import { SessionManager } from "@hexad/grpc-client";
 import { TOKEN_LOST } from "./errors.ts";
 import { withFastUnary } from "./unary.ts";
 
@@ -27,7 +28,7 @@ export interface EtcdAccess {
 export type Call<Service extends DescService, T> = (client: Client<Service>, options: CallOptions) => Promise<T>;
 
 interface Connection {
-  sessions: Http2SessionManager;
+  sessions: SessionManager;
   transport: Transport;
   /** Only a restart can change it, which ends the connection. */
   quotaBytes?: number;
@@ -107,7 +108,7 @@ export class Member {
 
   private connect(): Connection {
     const { url } = this;
-    const sessions = new Http2SessionManager(url, {}, this.tlsFiles());
+    const sessions = new SessionManager(url, {}, this.tlsFiles());
     const transport = createGrpcTransport({
       baseUrl: url,
       sessionManager: sessions,

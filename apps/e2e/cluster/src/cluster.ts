@@ -130,13 +130,13 @@ export class Cluster {
     }
   }
 
-  /** Waits for a Job to end, and returns its log. */
+  /** Waits for a Job to end, and returns the logs of its tries. */
   async logOf(namespace, job) {
     const { succeeded } = await this.poll(async () => {
       const { status } = await this.get(namespace, `job/${job}`);
-      return (status.succeeded || status.failed) && status;
+      return status.conditions?.some(({ type }) => type === "Complete" || type === "Failed") && status;
     });
-    const log = await this.kubectl(namespace, "logs", "--all-containers", `job/${job}`);
+    const log = await this.kubectl(namespace, "logs", "--all-containers", "--tail=-1", `--selector=job-name=${job}`);
     if (!succeeded) throw new Error(`${job} failed: ${log}`);
     return log;
   }

@@ -2,10 +2,11 @@ import { addAbortListener } from "node:events";
 import { STATUS_CODES } from "node:http";
 import { isIPv6 } from "node:net";
 import { createClient } from "@connectrpc/connect";
-import { createGrpcTransport, Http2SessionManager } from "@connectrpc/connect-node";
+import { createGrpcTransport } from "@connectrpc/connect-node";
 import { Health, HealthCheckResponse_ServingStatus as Serving } from "@hexad/contracts/grpc/health/v1/health_pb";
 import { Dialer, type EgressPolicy, sendRequest, startTls } from "@hexad/egress";
 import { messageOf } from "@hexad/errors";
+import { SessionManager } from "@hexad/grpc-client";
 import type { RunProbe } from "../domain/catalog/check-runner.ts";
 import { hostAndPort, MAX_OUTPUT_BYTES } from "../domain/catalog/definitions.ts";
 import type { CheckResult, Probe } from "../domain/catalog/records.ts";
@@ -81,7 +82,7 @@ function checkGrpc(run: Run): Promise<CheckResult> {
     const plain = await dialer.dial(host, port);
     const socket = probe.grpcUseTls ? await startTls(plain, host, { ...tlsOf(probe), ALPNProtocols: ["h2"] }) : plain;
     const baseUrl = `${probe.grpcUseTls ? "https" : "http"}://${host}:${port}`;
-    const sessionManager = new Http2SessionManager(baseUrl, {}, { createConnection: () => socket });
+    const sessionManager = new SessionManager(baseUrl, {}, { createConnection: () => socket });
     try {
       const health = createClient(
         Health,

@@ -1,0 +1,1 @@
+export { SessionManager } from "./session-manager.ts";
