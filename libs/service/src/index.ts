@@ -3,6 +3,7 @@ export { boundedRead } from "./bounded-read.ts";
 export { commonSettings } from "./common-settings.ts";
 export type { KeyService, ServiceDefinition } from "./definition.ts";
 export { type AccessRule, type Handlers, implement, type Implementation } from "./implementation.ts";
+export { isLargeResponse, type LargeResponse } from "./large-response.ts";
 export { headerScheme, httpScheme, type OpenApiAdditions, type SecuritySchemes } from "./openapi.ts";
 export type { Authenticator, Principal, Role } from "./principal.ts";
 export type { AuditNote, RequestContext } from "./request-context.ts";

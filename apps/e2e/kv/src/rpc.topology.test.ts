@@ -2,7 +2,7 @@ import { Code } from "@connectrpc/connect";
 import { AclService } from "@hexad/contracts/hexad/kv/v1/acl_pb";
 import { KvService, Selection, Verb } from "@hexad/contracts/hexad/kv/v1/kv_pb";
 import { Behavior, SessionService } from "@hexad/contracts/hexad/kv/v1/sessions_pb";
-import { eventually, rpcProtocols, startServe, testRedisEnv } from "@hexad/testing";
+import { eventually, rpcClient, rpcProtocols, startServe, testRedisEnv } from "@hexad/testing";
 import { shared } from "@hexad/testing/vitest";
 import { describe, expect, test } from "vitest";
 import { Api, block, newPrefix, rule, untilWaiting } from "./api.ts";
@@ -208,5 +208,26 @@ test("listings and watches of a large prefix are snapshots, while transactions m
   } finally {
     moving = false;
     await Promise.all(movers);
+  }
+});
+
+test("gRPC, which encodes a large listing in parts, gives the answer that Connect encodes whole", async () => {
+  const [hexad, api, key] = [await server(), await admin(), newPrefix()];
+  const long = "k".repeat(900);
+  const set = (n) => ({ Verb: "set", Key: `${key}${1000 + n}${long}`, Value: btoa(`${n}`) });
+  for (let from = 0; from < 1200; from += 60) await api.txn(Array.from({ length: 60 }, (_, i) => set(from + i)));
+  const { token } = await api.user(rule("key_prefix", key, "list") + rule("key_prefix", `${key}15`, "deny"));
+  const comparable = ({ entries, names, index, filtered }) => ({
+    entries: entries.map((entry) => ({ ...entry, value: [...entry.value] })),
+    names,
+    index,
+    filtered,
+  });
+  for (const selection of [Selection.PREFIX, Selection.NAMES]) {
+    const read = (protocol) =>
+      rpcClient(KvService, hexad.url, { protocol }).read({ key, selection }, { headers: { "x-consul-token": token } });
+    const [inParts, whole] = [await read("grpc"), await read("connect")];
+    expect([inParts.entries.length + inParts.names.length, inParts.filtered]).toEqual([1100, true]);
+    expect(comparable(inParts)).toEqual(comparable(whole));
   }
 });

@@ -1,5 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { Entry, ReadResponse } from "@hexad/contracts/hexad/kv/v1/kv_pb";
+import { create } from "@bufbuild/protobuf";
+import { type Entry, type ReadResponse, ReadResponseSchema } from "@hexad/contracts/hexad/kv/v1/kv_pb";
+import type { LargeResponse } from "@hexad/service";
 import type { Rights } from "../acl/rights.ts";
 import { byBytes, foldName } from "../key-names.ts";
 import { type Range, spansScopes } from "../kv-store.ts";
@@ -10,6 +12,8 @@ import { isReadable, readable, seesAll } from "./listing.ts";
 /** A name as a string, in a set and in a sorted list. */
 const NAME_OBJECT_BYTES = 120;
 const NAMES_PER_PART = 1000;
+/** They take a few milliseconds to encode as Protobuf. */
+const ENTRIES_PER_MESSAGE = 250;
 
 /** The memory that a listing takes if it is sent part by part: its rows, and the text of one part. */
 export function sentInParts({ rows, bytes }: Size, range: Range): number {
@@ -32,10 +36,11 @@ export async function visibilityOf(rows: RowList, range: Range, rights: Rights) 
   return { showsAny, hidesAny };
 }
 
-/** What one caller sees of a range that is too large to keep as objects. REST sends it part by part. */
-export class LargeListing implements ReadResponse {
+/** What one caller sees of a range that is too large to keep as objects. REST and gRPC encode it part by part. */
+export class LargeListing implements ReadResponse, LargeResponse {
   readonly $typeName = "hexad.kv.v1.ReadResponse";
   readonly nextAfter = "";
+  staleness?: ReadResponse["staleness"];
   private knownEntries: Entry[] | undefined;
   private knownNames: string[] | undefined;
 
@@ -56,6 +61,19 @@ export class LargeListing implements ReadResponse {
 
   get names(): string[] {
     return (this.knownNames ??= this.view.range.withValues ? [] : [...this.namesInParts()].flat());
+  }
+
+  *inParts(): Iterable<ReadResponse> {
+    const empty = create(ReadResponseSchema);
+    if (this.view.range.withValues) {
+      for (const entries of this.entriesInParts()) {
+        for (let from = 0; from <= entries.length; from += ENTRIES_PER_MESSAGE)
+          yield { ...empty, entries: entries.slice(from, from + ENTRIES_PER_MESSAGE) };
+      }
+    } else {
+      for (const names of this.namesInParts()) yield { ...empty, names };
+    }
+    yield { ...empty, index: this.index, filtered: this.filtered, staleness: this.staleness };
   }
 
   /** Here and below, a part may be empty. */

@@ -1,7 +1,9 @@
 // Plain unary gRPC, straight on the HTTP/2 stream. Connect's handler is the reference, and gets all else.
 import type { IncomingHttpHeaders, ServerHttp2Stream } from "node:http2";
-import { fromBinary, type Message, toBinary } from "@bufbuild/protobuf";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { type DescMessage, fromBinary, type Message, toBinary } from "@bufbuild/protobuf";
 import { setTrailerStatus } from "@connectrpc/connect/protocol-grpc";
+import { isLargeResponse, type LargeResponse } from "@hexad/service";
 import { startDeadline, timeoutMsOf } from "@hexad/transcoder";
 import type { Endpoint } from "../../interceptors/chain.ts";
 import { hostOf } from "../../public-url.ts";
@@ -12,6 +14,7 @@ import type { StreamExchange } from "./stream-exchange.ts";
 
 /** A byte of flags, and the message's length. */
 const PREFIX_BYTES = 5;
+const EMPTY_PREFIX = new Uint8Array(PREFIX_BYTES);
 
 const CONTENT_TYPE = "application/grpc+proto";
 
@@ -45,7 +48,10 @@ export async function serveUnaryGrpc(route: RpcRoute, request: ServerRequest<Str
       return;
     }
     const output = await (endpoint.invoke(request, input) as Promise<Message>);
-    const frame = framed(toBinary(endpoint.method.output, output));
+    const schema = endpoint.method.output;
+    const frame = framed(
+      isLargeResponse(output) ? await encodeInTurns(schema, output, exchange) : [toBinary(schema, output)],
+    );
     request.answerBytes = frame.length;
     if (!exchange.isOpen) return;
     exchange.writeHead(200, { "content-type": CONTENT_TYPE });
@@ -92,10 +98,18 @@ function decode({ method }: Endpoint, body: Buffer): Message | undefined {
   }
 }
 
-function framed(message: Uint8Array): Buffer {
-  const frame = Buffer.allocUnsafe(PREFIX_BYTES + message.length);
-  frame[0] = 0;
-  frame.writeUInt32BE(message.length, 1);
-  frame.set(message, PREFIX_BYTES);
+/** Other calls are served between the parts. */
+async function encodeInTurns(schema: DescMessage, response: LargeResponse, exchange: StreamExchange) {
+  const encoded: Uint8Array[] = [];
+  for (const part of response.inParts()) {
+    encoded.push(toBinary(schema, part));
+    await exchange.untilAborted(nextTurn());
+  }
+  return encoded;
+}
+
+function framed(parts: Uint8Array[]): Buffer {
+  const frame = Buffer.concat([EMPTY_PREFIX, ...parts]);
+  frame.writeUInt32BE(frame.length - PREFIX_BYTES, 1);
   return frame;
 }
