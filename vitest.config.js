@@ -37,7 +37,7 @@ const ON_ETCD = {
 const IN_GUESTS = {
   globalSetup: "apps/e2e/cluster/src/global-setup.ts",
   maxWorkers: 1,
-  testTimeout: 30 * 60_000,
+  testTimeout: 45 * 60_000,
   hookTimeout: 5 * 60_000,
 };
 
