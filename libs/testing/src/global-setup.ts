@@ -51,7 +51,9 @@ async function asLoneNode() {
 
 async function inContainer() {
   const { RedisContainer } = await import("@testcontainers/redis");
-  const container = await new RedisContainer(IMAGE).withCommand(["redis-server", "--cluster-enabled", "yes"]).start();
+  // Only the official image takes connections from outside its container by default.
+  const command = ["redis-server", "--cluster-enabled", "yes", "--protected-mode", "no"];
+  const container = await new RedisContainer(IMAGE).withCommand(command).start();
   return { url: container.getConnectionUrl(), stop: () => container.stop() };
 }
 
