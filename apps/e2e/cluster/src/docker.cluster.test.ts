@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { freePort } from "@hexad/programs";
-import { Child, needProgram, repositoryRoot, request, TempDir } from "@hexad/testing";
+import { Child, needProgram, repositoryRoot, request, spawnHexad, TempDir } from "@hexad/testing";
 import { composeProgram } from "@hexad/testing/programs";
 import { shared } from "@hexad/testing/vitest";
 import { expect, test } from "vitest";
@@ -45,6 +45,7 @@ const fixture = shared(async () => {
     poll,
     engine,
     env,
+    files,
     urlOf: (service) => `http://127.0.0.1:${local[PORTS[service]]}`,
     [Symbol.asyncDispose]: dispose,
   };
@@ -72,7 +73,7 @@ test("the tests' global set-up starts its Redis in a container", async () => {
 });
 
 test("docker compose up serves all six", async () => {
-  const { env, engine, poll, urlOf } = await fixture();
+  const { env, files, engine, poll, urlOf } = await fixture();
   // The guest reaches no package registry, so it is given what buildah has made of the same Dockerfile.
   for (const service of Object.keys(PORTS)) {
     const image = `${HOST}:5000/hexad:${VERSION}${service === "pagespeed" ? "-chromium" : ""}`;
@@ -86,22 +87,29 @@ test("docker compose up serves all six", async () => {
     HEXAD_PAGESPEED_ALLOW: "kv:8080",
     HEXAD_TPU_PROCESS_SCRIPTS: "true",
   };
+  // Under emulation, six health checks that each start Node would take the whole processor.
+  const services = Object.fromEntries(Object.keys(PORTS).map((name) => [name, { healthcheck: { disable: true } }]));
+  const composeFiles = [
+    join(repositoryRoot, "docker", "compose.yaml"),
+    files.write("slow.json", JSON.stringify({ services })),
+  ];
   const compose = (...args) =>
-    new Child(path, ["--file", join(repositoryRoot, "docker", "compose.yaml"), ...args], { env: settings });
-  const hexad = (service, ...args) => compose("exec", "-T", service, "hexad", ...args);
+    new Child(path, [...composeFiles.map((file) => `--file=${file}`), ...args], { env: settings });
+  const inside = (service, ...args) => compose("exec", "-T", service, "hexad", ...args);
+  const outside = (service, ...args) => spawnHexad(args, { HEXAD_URL: urlOf(service), HEXAD_ADMIN_TOKEN: TOKEN });
   const headers = { authorization: `Bearer ${TOKEN}`, "x-consul-token": TOKEN };
   const call = (service, at, options?) => request(urlOf(service), at, { headers, ...options });
 
   await compose("up", "--detach", "--no-build").output();
   for (const service of Object.keys(PORTS)) await poll(async () => (await call(service, "/readyz")).status === 200);
 
-  await hexad("passwords", "passwords", "import", "--partial", "-").output(`${HASH.prefix}${HASH.line}\n`);
+  await inside("passwords", "passwords", "import", "--partial", "-").output(`${HASH.prefix}${HASH.line}\n`);
   await poll(async () => (await call("passwords", `/range/${HASH.prefix}`)).text === HASH.line);
-  await hexad("breach", "breach", "import", "catalog", "-").output(JSON.stringify([BREACH]));
+  await outside("breach", "breach", "import", "catalog", "-").output(JSON.stringify([BREACH]));
   expect((await call("breach", "/api/v3/breaches")).json()).toMatchObject([{ Name: "Shop" }]);
   await call("kv", "/v1/kv/colour", { method: "PUT", body: "green" });
   expect((await call("kv", "/v1/kv/colour?raw")).text).toBe("green");
-  const { id, secret } = JSON.parse(await hexad("flows", "keys", "create", "flows", "--json").output());
+  const { id, secret } = JSON.parse(await outside("flows", "keys", "create", "flows", "--json").output());
   expect(
     (await call("flows", "/v2/Flows", { headers: { authorization: `Basic ${btoa(`${id}:${secret}`)}` } })).json().flows,
   ).toEqual([]);
@@ -120,7 +128,7 @@ test("docker compose up serves all six", async () => {
   const log = await poll(async () => /[^]*startup-script ended.*/.exec((await call("tpu", `${nodes}/n/log`)).text));
   expect(log[0]).toContain("the script ran");
 
-  expect((await hexad("pagespeed", "doctor", "pagespeed").run()).stdout).toMatch(
+  expect((await inside("pagespeed", "doctor", "pagespeed").run()).stdout).toMatch(
     /^(ok|warning) +pagespeed +(Chromium|sandbox)/m,
   );
   await compose("down", "--volumes").output();
