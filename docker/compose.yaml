@@ -31,7 +31,8 @@ x-service: &service
 services:
   redis:
     image: redis:8.2-alpine
-    command: [redis-server, --appendonly, "yes", --appendfsync, always, --maxmemory-policy, noeviction]
+    # It has no password and no published port. Only the official image takes other containers' connections by default.
+    command: redis-server --appendonly yes --appendfsync always --maxmemory-policy noeviction --protected-mode no
     volumes: ["redis:/data"]
     restart: unless-stopped
     healthcheck:
