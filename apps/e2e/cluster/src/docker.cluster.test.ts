@@ -103,7 +103,8 @@ test("docker compose up serves all six", async () => {
   await compose("up", "--detach", "--no-build").output();
   for (const service of Object.keys(PORTS)) await poll(async () => (await call(service, "/readyz")).status === 200);
 
-  await inside("passwords", "passwords", "import", "--partial", "-").output(`${HASH.prefix}${HASH.line}\n`);
+  // Under emulation, looking up Redis's name can take longer than a command waits.
+  await poll(() => inside("passwords", "passwords", "import", "--partial", "-").output(`${HASH.prefix}${HASH.line}\n`));
   await poll(async () => (await call("passwords", `/range/${HASH.prefix}`)).text === HASH.line);
   await outside("breach", "breach", "import", "catalog", "-").output(JSON.stringify([BREACH]));
   expect((await call("breach", "/api/v3/breaches")).json()).toMatchObject([{ Name: "Shop" }]);

@@ -77,7 +77,6 @@ export class FairQueue {
     for (const flow of this.backlog) {
       while (flow.first && flow.first.seats <= flow.deficit) {
         if (this.taken + flow.first.seats > SEATS) return;
-        flow.deficit -= flow.first.seats;
         this.start(flow, flow.first);
       }
       if (!this.backlog.delete(flow)) continue;
@@ -87,6 +86,8 @@ export class FairQueue {
   }
 
   private start(flow: Flow, waiter: Waiter): void {
+    // Its own seats count too, or small calls would get more than their share.
+    flow.deficit -= waiter.seats;
     this.unlink(flow, waiter);
     this.take(flow, waiter.seats);
     waiter.start();
