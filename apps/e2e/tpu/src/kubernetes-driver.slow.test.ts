@@ -113,11 +113,7 @@ scenario(
     expect(spec).toMatchObject({
       nodeName: "large",
       serviceAccountName: "trainer",
-      volumes: [
-        { configMap: { name: "settings" } },
-        { emptyDir: { medium: "Memory", sizeLimit: "2Gi" } },
-        { name: "hexad-home" },
-      ],
+      volumes: [{ configMap: { name: "settings" } }, { emptyDir: { medium: "Memory", sizeLimit: "2Gi" } }],
       containers: [
         {
           image: "registry.example/mine:2",

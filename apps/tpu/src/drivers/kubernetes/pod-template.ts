@@ -3,7 +3,7 @@ import type { V1Toleration, V1Volume, V1VolumeMount } from "@kubernetes/client-n
 import type { PodTemplate } from "../../domain/catalog/schema.ts";
 import type { WorkerSpec } from "../../domain/driver.ts";
 
-export const HOME = "/home/worker";
+const SHARED_MEMORY = "hexad-shared-memory";
 
 /** The runtime's and the type's together. Their lists are joined, and the type's single values win. */
 export function templateOf({ runtime: { pod: ofRuntime }, type: { pod: ofType } }: WorkerSpec): PodTemplate {
@@ -28,16 +28,11 @@ export function tolerationsOf(spec: WorkerSpec): V1Toleration[] {
   return [{ key: spec.type.resource, operator: "Exists" }, ...templateOf(spec).tolerations];
 }
 
-export function volumesOf(template: PodTemplate, needsHome: boolean) {
-  const volumes: V1Volume[] = [...template.volumes];
-  const volumeMounts: V1VolumeMount[] = [...template.volumeMounts];
-  function addEmptyDir(name: string, mountPath: string, emptyDir: V1Volume["emptyDir"]): void {
-    if (volumeMounts.some((mount) => mount.mountPath === mountPath)) return;
-    volumes.push({ name, emptyDir });
-    volumeMounts.push({ name, mountPath });
-  }
-  const { sharedMemory: sizeLimit } = template;
-  if (sizeLimit !== undefined) addEmptyDir("hexad-shared-memory", "/dev/shm", { medium: "Memory", sizeLimit });
-  if (needsHome) addEmptyDir("hexad-home", HOME, {});
-  return { volumes, volumeMounts };
+export function volumesOf(template: PodTemplate): { volumes: V1Volume[]; volumeMounts: V1VolumeMount[] } {
+  const { volumes, volumeMounts, sharedMemory } = template;
+  if (sharedMemory === undefined) return { volumes, volumeMounts };
+  return {
+    volumes: [...volumes, { name: SHARED_MEMORY, emptyDir: { medium: "Memory", sizeLimit: sharedMemory } }],
+    volumeMounts: [...volumeMounts, { name: SHARED_MEMORY, mountPath: "/dev/shm" }],
+  };
 }

@@ -2,7 +2,7 @@ import type { V1Affinity, V1OwnerReference, V1Pod, V1Service } from "@kubernetes
 import type { WorkerPlan, WorkerState } from "../../domain/driver.ts";
 import { parseLaunch } from "../../domain/resources/node-states.ts";
 import { workerCommand } from "../worker-command.ts";
-import { HOME, limitsOf, templateOf, tolerationsOf, volumesOf } from "./pod-template.ts";
+import { limitsOf, templateOf, tolerationsOf, volumesOf } from "./pod-template.ts";
 
 export const LAUNCH_LABEL = "hexad/launch";
 export const NODE_POOL_LABEL = "cloud.google.com/gke-nodepool";
@@ -40,10 +40,9 @@ export function podFor(plan: WorkerPlan, stopSeconds: number, serviceUid?: strin
   const { command, env: given } = workerCommand(plan, (other) => `${podName(nodeId, other)}.${serviceName(nodeId)}`);
   const template = templateOf(plan);
   const asRoot = runtime.user === 0;
-  // An image that does not know the user would leave it with "/", which it cannot write.
-  const needsHome = !asRoot && !("HOME" in given);
-  const env = needsHome ? { HOME, ...given } : given;
-  const { volumes, volumeMounts } = volumesOf(template, needsHome);
+  // An image that does not know the user would leave it with "/". A volume for it would make `kubectl drain` refuse.
+  const env = asRoot ? given : { HOME: "/tmp", ...given };
+  const { volumes, volumeMounts } = volumesOf(template);
   return {
     metadata: {
       name,
