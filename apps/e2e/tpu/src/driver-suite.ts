@@ -184,7 +184,8 @@ export function driverSuite(fixture) {
       const script = `#!/bin/sh\necho '$$ $(TPU_NAME)' "$TPU_NAME/$TPU_WORKER_ID"\nexit 7\n`;
       await api.create("n", node("v4-16", { metadata: { "startup-script": script } }));
       const log = await eventually(async () => {
-        const { text = "" } = await api.get("nodes/n/log?worker=1");
+        // Until the worker's first output has been stored, the answer is an error.
+        const { text = "" } = (await api.send("GET", "nodes/n/log?worker=1")).json();
         return text.includes("startup-script ended with status 7") && text;
       });
       expect(log).toContain("$$ $(TPU_NAME) n/1\n");
