@@ -1,24 +1,25 @@
-/** Closes a test run with why each test was skipped and one line of totals. HEXAD_TEST_NO_SKIP makes a skip a failure. */
+import { relative } from "node:path";
+
+/** Closes a test run with what failed, why tests were skipped, and the totals. HEXAD_TEST_NO_SKIP makes a skip a failure. */
 export default class SummaryReporter {
   onTestRunEnd(modules, unhandledErrors) {
-    const totals = { passed: 0, failed: unhandledErrors.length, skipped: 0 };
+    const failures = unhandledErrors.map(({ message }) => `unhandled error: ${message}`);
+    let [passed, skipped] = [0, 0];
     for (const module of modules) {
-      const failedBefore = totals.failed;
+      const file = relative(".", module.moduleId);
+      const failedBefore = failures.length;
       for (const test of module.children.allTests()) {
-        const { state, note } = test.result();
-        if (state === "passed" || state === "failed") {
-          totals[state]++;
-        } else {
-          if (note) console.log(`skipped: ${test.fullName}: ${note}`);
-          totals[process.env.HEXAD_TEST_NO_SKIP ? "failed" : "skipped"]++;
-        }
+        const { state, note, errors } = test.result();
+        if (note) console.log(`skipped: ${test.fullName}: ${note}`);
+        if (state === "passed") passed++;
+        else if (state !== "failed" && !process.env.HEXAD_TEST_NO_SKIP) skipped++;
+        else failures.push(`${file}: ${test.fullName}: ${errors?.[0]?.message ?? "skipped"}`);
       }
       // A file that cannot load, or whose hook throws, fails without a failing test.
-      if (module.state() === "failed" && totals.failed === failedBefore) totals.failed++;
+      if (module.state() === "failed" && failures.length === failedBefore) failures.push(file);
     }
-    if (totals.failed > 0) process.exitCode = 1;
-    console.log(
-      `${totals.passed} passed, ${totals.failed} failed${totals.skipped ? `, ${totals.skipped} skipped` : ""}`,
-    );
+    for (const failure of failures) console.log(`failed: ${failure.split("\n")[0]}`);
+    if (failures.length > 0) process.exitCode = 1;
+    console.log(`${passed} passed, ${failures.length} failed${skipped ? `, ${skipped} skipped` : ""}`);
   }
 }
