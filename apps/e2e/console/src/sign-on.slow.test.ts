@@ -14,11 +14,11 @@ const server = shared(async () => {
   return hexad;
 });
 
-async function signInAs(name) {
+async function signInAs(name, expectedStatuses = []) {
   const tab = await openTab(await browser(), `${(await server()).info.httpUrl}/console/`);
   tab.expectsOrigin((await provider()).issuer);
   // The provider has no icon.
-  tab.expectsStatus(404);
+  for (const status of [404, ...expectedStatuses]) tab.expectsStatus(status);
   await signIn(tab, name);
   return tab;
 }
@@ -61,15 +61,14 @@ test.each([
     audit: views.includes("Audit"),
     keys: await offers(tab, "API keys", "Tier", /^(New key|Revoke)/),
     testUsers: await offers(tab, "Flows", /^Revisions$/, /^Add$/),
-    newNode: await offers(tab, "TPU", "Live", /^(New node|Delete|Stop)/),
+    newNode: await offers(tab, "TPU", "process driver", /^(New node|Delete|Stop)/),
   }).toEqual(expected);
 });
 
 test("a role in one service opens only that, and a user with no role is told so", async () => {
   await using ml = await signInAs("ml");
   expect(await viewsOf(ml)).toEqual(["Overview", "TPU", "API keys"]);
-  await using nobody = await signInAs("nobody");
-  nobody.expectsStatus(403);
+  await using nobody = await signInAs("nobody", [403]);
   await nobody.sees("nobody@example.com has no role here");
   const { child } = await server();
   await child.until(() => /"actor":"nobody@example.com".*"SignIn".*"permission_denied"/.test(child.stdout));
