@@ -2,6 +2,14 @@ import { CHROMIUM, provideProgram } from "@hexad/programs";
 import type { Browser } from "playwright-core";
 import { needProgram } from "./needs.ts";
 
+/** A second list replaces Playwright's own, so this one repeats those that bear on input and on the network. */
+const DISABLED_FEATURES = [
+  ...["AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "PaintHolding"],
+  ...["HttpsUpgrades", "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints", "PreconnectToSearch"],
+  // Each window would load the address bar's two pop-ups, which takes a second of CPU.
+  ...["WebUIOmniboxPopup", "WebUIOmniboxAimPopup"],
+];
+
 export const CHROMIUM_FLAGS = [
   "--disable-gpu",
   "--disable-quic",
@@ -10,6 +18,7 @@ export const CHROMIUM_FLAGS = [
   "--disable-component-update",
   "--disable-sync",
   "--no-proxy-server",
+  `--disable-features=${DISABLED_FEATURES.join()}`,
   // Nothing but loopback can be reached.
   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ];

@@ -8,6 +8,13 @@ import { checkChromium, type Chromium, chromiumFlags } from "./chromium.ts";
 /** Without this, Chromium goes straight to loopback and link-local addresses. */
 const NO_BYPASS = "<-loopback>";
 
+const DISABLED_FEATURES = [
+  // The guard decides what a page may reach, and a page is loaded by the scheme that was asked for.
+  ...["LocalNetworkAccessChecks", "HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable"],
+  // Each run's window would load the address bar's two pop-ups, which takes a second of CPU.
+  ...["WebUIOmniboxPopup", "WebUIOmniboxAimPopup"],
+];
+
 const FLAGS = [
   `--proxy-bypass-list=${NO_BYPASS}`,
   // WebRTC's UDP would pass no proxy. Chrome and its headless shell spell the switch differently.
@@ -15,8 +22,7 @@ const FLAGS = [
   "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
   // A headless browser has no mouse, where the desktop that it stands for has.
   "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
-  // The guard decides what a page may reach, and a page is loaded by the scheme that was asked for.
-  "--disable-features=LocalNetworkAccessChecks,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable",
+  `--disable-features=${DISABLED_FEATURES.join()}`,
 ];
 
 export interface LaunchOptions {
