@@ -7,9 +7,15 @@ import type { Count, Counter, QueueEntry } from "../domain/tpu-store.ts";
 
 export const FORMAT = 1;
 
+/**
+ * The first release reads the format as a number. At each commit it writes "1", and leaves the revision as it is. So the
+ * revision holds only while this spelling is stored.
+ */
+export const FORMAT_WITH_REVISION = `0${FORMAT}`;
+
 /** Every script takes all of these, in this order. */
 const KEYS = [
-  "meta", // hash: the format, the last sequence number, and how often each queue has changed
+  "meta", // hash: the format, the revision, the last sequence number, and how often each queue has changed
   "records", // hash: JSON by field
   "names", // sorted by name: the fields that lists show
   "due", // sorted by time: the fields that the reconciler must look at, 0 for "at every pass"

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isApiError } from "@hexad/errors";
 import { fenceLua, type Lease, leaseExpired, withLease } from "@hexad/lock";
@@ -17,6 +18,7 @@ import type {
 import {
   fieldOf,
   FORMAT,
+  FORMAT_WITH_REVISION,
   listPrefix,
   parseCount,
   parseField,
@@ -33,14 +35,14 @@ import nextSequenceLua from "./lua/next-sequence.lua";
 import readLua from "./lua/read.lua";
 import snapshotLua from "./lua/snapshot.lua";
 import usageLua from "./lua/usage.lua";
-import { PageCache } from "./page-cache.ts";
+import { type PackedPage, PageCache } from "./page-cache.ts";
 import { parseRecord, RedisTransaction } from "./redis-transaction.ts";
 
 const read = defineScript<(string | number | null)[]>(common, readLua);
 const nextSequence = defineScript<string>(common, nextSequenceLua, { whenFull: "allow" });
 const commit = defineScript<"done" | "conflict" | "fenced">(fenceLua, common, commitLua);
 const commitWhenFull: typeof commit = defineScript(fenceLua, common, commitLua, { whenFull: "allow" });
-const list = defineScript<[more: 0 | 1, records: Buffer] | number>(common, listLua);
+const list = defineScript<PackedPage | number>(common, listLua);
 const snapshot = defineScript<[placed: string[], due: string[], queues: [pool: string, version: string][]] | null>(
   fenceLua,
   common,
@@ -55,10 +57,11 @@ const WATCH_RETRY_MS = 500;
 
 export class RedisTpuStore implements TpuStore {
   private readonly keys: string[];
-  private readonly pages = new PageCache();
+  private readonly pages: PageCache;
 
   constructor(private readonly redis: Redis) {
     this.keys = redisKeys(redis);
+    this.pages = new PageCache(redis);
   }
 
   private readonly source = {
@@ -88,17 +91,9 @@ export class RedisTpuStore implements TpuStore {
   ) {
     const prefix = listPrefix(kind, parent);
     const from = after === undefined ? `[${prefix}` : `(${fieldOf(kind, after)}`;
-    const reply = await this.redis.runForBytes(list, this.keys, [
-      FORMAT,
-      from,
-      `(${prefix}\x7f`,
-      size,
-      MAX_PAGE_BYTES,
-      maxBytes,
-    ]);
-    if (typeof reply === "number") return reply;
-    const [more, records] = reply;
-    return { items: this.pages.parse(`${size} ${from}`, records) as RecordOf<K>[], more: more === 1 };
+    const args = [FORMAT, from, `(${prefix}\x7f`, size, MAX_PAGE_BYTES, maxBytes];
+    const page = await this.pages.get(`${size} ${from}`, maxBytes, () => this.redis.runForBytes(list, this.keys, args));
+    return typeof page === "number" ? page : { items: page.items as RecordOf<K>[], more: page.more };
   }
 
   transact: Transact = (change) => this.commitWithRetry(commit, change);
@@ -212,7 +207,8 @@ export class RedisTpuStore implements TpuStore {
   }
 
   private async commit(script: typeof commit, tx: RedisTransaction, writes: Write[], lease?: Lease): Promise<boolean> {
-    const args = [FORMAT, lease?.token ?? "", JSON.stringify(tx.reads()), JSON.stringify(writes)];
+    const changes = [JSON.stringify(tx.reads()), JSON.stringify(writes)];
+    const args = [FORMAT, lease?.token ?? "", ...changes, FORMAT_WITH_REVISION, randomUUID()];
     const outcome = await this.redis.run(script, lease ? [...this.keys, lease.key] : this.keys, args);
     if (outcome === "fenced") throw leaseExpired(lease?.name ?? "");
     return outcome === "done";

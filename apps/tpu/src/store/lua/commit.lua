@@ -1,4 +1,5 @@
--- ARGV: the fencing token, [field, SHA-1 of what was read] pairs as JSON, and writes as JSON.
+-- ARGV: the fencing token, [field, SHA-1 of what was read] pairs as JSON, writes as JSON, the format as it is to be
+-- stored, and a revision that was never used before.
 -- It writes all or nothing, and returns 'done', 'conflict' or 'fenced'.
 if key.lock and not holds_lease(key.lock, ARGV[2]) then
   return 'fenced'
@@ -14,7 +15,7 @@ if #writes == 0 then
   return 'done'
 end
 -- A full Redis refuses only a script's first write, and only if that one can take memory.
-redis.call('HSET', key.meta, 'format', ARGV[1])
+redis.call('HSET', key.meta, 'format', ARGV[5], 'revision', ARGV[6])
 for _, write in ipairs(writes) do
   redis.call(write[1], key[write[2]], unpack(write, 3))
 end

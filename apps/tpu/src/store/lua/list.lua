@@ -1,5 +1,5 @@
 -- ARGV: the bounds of a range of names, the most records and bytes in a page, and the most bytes to return.
--- Returns 1 if more follow and the records, one a line, or only the page's size in a response if that is too large.
+-- Returns a PackedPage of page-cache.ts, or only the page's size in a response if that is too large.
 local VIEW_BYTES = 500 -- about what a record gains in a response
 local RECORDS_AT_ONCE = 20
 local limit, page_bytes, max_bytes = tonumber(ARGV[4]), tonumber(ARGV[5]), tonumber(ARGV[6])
@@ -18,4 +18,5 @@ local size = bytes + #records * VIEW_BYTES
 if size > max_bytes then
   return size
 end
-return { #records < #fields and 1 or 0, table.concat(records, '\n') }
+local state = redis.call('HMGET', key.meta, 'format', 'revision')
+return { state, size, #records < #fields and 1 or 0, table.concat(records, '\n') }
