@@ -1,8 +1,14 @@
-import { readFile } from "node:fs/promises";
 import http, { type IncomingMessage, type RequestOptions } from "node:http";
 import https from "node:https";
 import type { Readable } from "node:stream";
-import { commonSettings, type Environment, readSettings, type SettingsOf } from "@hexad/service";
+import {
+  checkClientTls,
+  commonSettings,
+  type Environment,
+  readClientTls,
+  readSettings,
+  type SettingsOf,
+} from "@hexad/service";
 import { unreachable } from "./errors.ts";
 
 const CONNECT_TIMEOUT_MS = 5000;
@@ -22,10 +28,8 @@ export class Upstream {
   }
 
   /** Read for each call, so that a renewed certificate takes effect. */
-  async tls() {
-    const { urlCa, urlCert, urlKey } = this.settings;
-    const [ca, cert, key] = await Promise.all([urlCa, urlCert, urlKey].map(async (file) => file && readFile(file)));
-    return { ca, cert, key };
+  tls() {
+    return readClientTls(this.settings);
   }
 
   async send(path: string, options: RequestOptions, body?: Readable): Promise<IncomingMessage> {
@@ -55,9 +59,8 @@ export class Upstream {
 export function upstreamsOf(services: string[], env: Environment): Upstream[] {
   return services.flatMap((name) => {
     const settings = readSettings(commonSettings, env, name);
-    const { url, publicUrl, urlCert, urlKey } = settings;
-    if ((urlCert === undefined) !== (urlKey === undefined))
-      throw new Error("set both HEXAD_URL_CERT and HEXAD_URL_KEY");
+    const { url, publicUrl } = settings;
+    checkClientTls(settings);
     return url === undefined ? [] : [new Upstream(name, url, publicUrl ?? url, settings)];
   });
 }

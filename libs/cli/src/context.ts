@@ -11,6 +11,7 @@ import { borrowManagedRedis, Redis, type RedisOptions } from "@hexad/redis";
 import {
   commonSettings,
   type Environment,
+  readClientTls,
   readSettings,
   servicePrefix,
   type SettingsOf,
@@ -98,7 +99,7 @@ export class CommandContext {
   ) {
     // Pings notice a server that has vanished or hangs, without limiting how long an import may take.
     const pings = { pingIntervalMs: 15_000, pingTimeoutMs: 30_000 };
-    const sessionManager = new SessionManager(url, pings, await this.tlsFiles());
+    const sessionManager = new SessionManager(url, pings, await readClientTls(this.settings));
     const transport = createGrpcTransport({
       baseUrl: url,
       sessionManager,
@@ -149,14 +150,6 @@ export class CommandContext {
 
   private get settings() {
     return readSettings(commonSettings, this.env, this.service);
-  }
-
-  private async tlsFiles() {
-    const { urlCa, urlCert, urlKey } = this.settings;
-    if ((urlCert === undefined) !== (urlKey === undefined))
-      throw new Error("set both HEXAD_URL_CERT and HEXAD_URL_KEY");
-    const [ca, cert, key] = await Promise.all([urlCa, urlCert, urlKey].map(async (file) => file && readFile(file)));
-    return { ca, cert, key };
   }
 
   private async adminAddress(): Promise<{ url: string; token: string }> {

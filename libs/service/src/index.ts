@@ -1,5 +1,6 @@
 export { auditDetails } from "./audit-details.ts";
 export { boundedRead } from "./bounded-read.ts";
+export { checkClientTls, readClientTls } from "./client-tls.ts";
 export { commonSettings } from "./common-settings.ts";
 export type { KeyService, ServiceDefinition } from "./definition.ts";
 export { type AccessRule, type Handlers, implement, type Implementation } from "./implementation.ts";

@@ -1,4 +1,5 @@
 import { canonicalHost, EgressError, type EgressPolicy, portOf, sendRequest } from "@hexad/egress";
+import { derivedFrom } from "@hexad/service";
 import type { HttpRequest, OutgoingMessage } from "../domain/engine/execution.ts";
 import { FORM } from "../domain/engine/widgets/http.ts";
 import { MAX_RESPONSE_BYTES, type Network, REQUEST_TIMEOUT_MS } from "../domain/executions/network.ts";
@@ -8,15 +9,17 @@ import { isMessagingService, parseSid } from "../domain/sids.ts";
 export function guardedNetwork(policy: EgressPolicy, settings: { gatewayUrl: string | undefined }): Network {
   const request = (outgoing: HttpRequest) => send(policy, outgoing);
   if (settings.gatewayUrl === undefined) return { request };
+  const currentGateway = derivedFrom(
+    () => settings.gatewayUrl ?? "",
+    (url) => gatewayAt(url, policy),
+  );
   return {
     request,
     async deliver(account, message) {
-      const { gatewayUrl = "" } = settings;
-      const gateway = new URL(gatewayUrl);
-      const gatewayPolicy = { ...policy, allow: [{ host: canonicalHost(gateway.hostname), port: portOf(gateway) }] };
-      const { response, failure } = await send(gatewayPolicy, {
+      const gateway = currentGateway();
+      const { response, failure } = await send(gateway.policy, {
         method: "POST",
-        url: `${gatewayUrl}/2010-04-01/Accounts/${parseSid("AC", gateway.username) ?? account}/Messages.json`,
+        url: `${gateway.url}/2010-04-01/Accounts/${gateway.account ?? account}/Messages.json`,
         // A replica that dies before it has the answer leaves the message to be delivered again.
         headers: { "content-type": FORM, "idempotency-key": message.sid },
         body: formOf(message),
@@ -25,6 +28,12 @@ export function guardedNetwork(policy: EgressPolicy, settings: { gatewayUrl: str
       return response.status < 300 ? {} : { failure: `The gateway answered with status ${response.status}` };
     },
   };
+}
+
+function gatewayAt(url: string, policy: EgressPolicy) {
+  const parsed = new URL(url);
+  const allow = [{ host: canonicalHost(parsed.hostname), port: portOf(parsed) }];
+  return { url, account: parseSid("AC", parsed.username), policy: { ...policy, allow } };
 }
 
 async function send(policy: EgressPolicy, request: HttpRequest): ReturnType<Network["request"]> {
