@@ -12,6 +12,9 @@ import type { ServerRequest } from "../request.ts";
 const MAX_UNWRITTEN_LOG_BYTES = 16 << 20;
 const ACCESS_LOG_FLUSH_MS = 100;
 
+/** Until it is written, a line is a dozen joined strings, which each garbage collection would copy. */
+const ACCESS_LOG_FLUSH_LENGTH = 32 << 10;
+
 /** The failures that are the server's, and not the caller's. */
 const SERVER_FAULTS = new Set([Code.Internal, Code.Unknown, Code.Unavailable, Code.DataLoss]);
 
@@ -35,6 +38,7 @@ export class Telemetry {
   private readonly output: { write(text: string): unknown };
   private readonly logsRequests: boolean;
   private accessLines = "";
+  private flushTimer: NodeJS.Timeout | undefined;
   private readonly last = { time: 0, timeText: "0", id: "", keyMember: ',"key":""' };
 
   constructor(level: string, output?: { write(text: string): unknown }) {
@@ -66,8 +70,9 @@ export class Telemetry {
 
   /** Adds a finished line to the log. Such lines are written together, a little later. */
   writeLine = (line: string): void => {
-    if (this.accessLines === "") setTimeout(() => this.flush(), ACCESS_LOG_FLUSH_MS).unref();
+    this.flushTimer ??= setTimeout(() => this.flush(), ACCESS_LOG_FLUSH_MS).unref();
     this.accessLines += line;
+    if (this.accessLines.length > ACCESS_LOG_FLUSH_LENGTH) this.flush();
   };
 
   recentCalls(service: string): RecentCalls {
@@ -79,6 +84,8 @@ export class Telemetry {
   flush(): void {
     if (this.accessLines !== "") this.output.write(this.accessLines);
     this.accessLines = "";
+    clearTimeout(this.flushTimer);
+    this.flushTimer = undefined;
   }
 
   async metrics(): Promise<string> {
