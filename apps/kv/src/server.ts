@@ -125,6 +125,9 @@ export const server: ServiceServer<typeof schema> = {
       ],
       isEssential: (method, parameters) =>
         method === KvService.method.put && parameters.some(([name]) => name === "release"),
+      onArrival({ method, path }) {
+        if (method === "GET" && path.startsWith("/v1/kv/")) datacenters.of(undefined).store.expectGet?.();
+      },
       storeless: [ClusterService.method.getLeader],
       dialect: kvDialect,
       openApi,

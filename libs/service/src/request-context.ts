@@ -27,6 +27,8 @@ export interface RequestContext<Who = unknown> {
   /** The start of absolute links to this service, without a slash at its end. It throws for a malformed host. */
   readonly baseUrl: string;
   readonly protocol?: "rest" | "connect" | "grpc" | "grpc-web";
+  /** When the request arrived, by `performance.now()`. */
+  readonly startedAt?: number;
   /** Who is calling. RPCs for AUDIENCE_PUBLIC have no principal. */
   readonly principal: Who;
   /** For a request that does more than its RPC's level says. It throws unless the caller's role allows that. */

@@ -38,8 +38,10 @@ export interface DatacenterStore {
   /** Only a store of which each replica has a copy offers it. */
   readonly stale?: StaleStore;
 
-  /** One key, present or not. */
-  get(scope: Scope, key: string): Promise<FoundKey>;
+  /** One key, present or not, as it was at some moment after `since`. That is a `performance.now()`, by default now. */
+  get(scope: Scope, key: string, since?: number): Promise<FoundKey>;
+  /** Says that a `get` will probably follow, for a request that has just arrived. */
+  expectGet?(): void;
   /** The next entries of one namespace. A store may return fewer than `limit`, but at least one if any remain. */
   range(range: Range, after?: Cursor, limit?: number): Promise<RangePart>;
   /**

@@ -104,7 +104,7 @@ export function prepareService(definition: LoadedService, runtime: ServerRuntime
       if (typeof token !== "string" || !isAdminToken(token)) service.urls.requireHttps(exchange);
     };
     const middleware = [...(redirects ? [requireHttps] : []), ...(running.requireUserAgent ? [checkUserAgent] : [])];
-    const rest = new RestRouter(service, endpoints, running.dialect, middleware);
+    const rest = new RestRouter(service, endpoints, running.dialect, middleware, running.onArrival);
     return { definition, running, findOperator, trail, digestKey, endpoints, rest };
   };
 }

@@ -60,6 +60,7 @@ export class Dispatcher {
     }
     const rest = this.ownerOf(path);
     const request = this.track(exchange, rest.service, "rest");
+    rest.onArrival?.(exchange);
     this.inTurn(exchange, () => rest.handle(request));
     return true;
   };

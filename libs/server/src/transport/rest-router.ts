@@ -14,6 +14,7 @@ export class RestRouter {
     endpoints: Endpoint[],
     dialect: Dialect | undefined,
     private readonly middleware: ((exchange: Exchange) => void)[],
+    readonly onArrival?: (exchange: Exchange) => void,
   ) {
     this.endpoints = new Map(endpoints.map((endpoint) => [endpoint.method, endpoint]));
     this.transcoder = new Transcoder([...this.endpoints.keys()], dialect);

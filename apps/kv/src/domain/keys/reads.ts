@@ -59,8 +59,10 @@ export class Reads {
   ) {
     checkKey(key);
     const scope = resolveScope(asked, context.principal.home);
+    // A query that has been woken must see what woke it.
+    const since = blocking?.index ? undefined : context.startedAt;
     const read = async () => {
-      const { revision, row } = await datacenter.store.get(scope, key);
+      const { revision, row } = await datacenter.store.get(scope, key, since);
       (await this.rightsAt(revision, datacenter, context)).require("read", "key", scope, key);
       return { index: row.index || emptyIndex(revision), entry: row.entry };
     };

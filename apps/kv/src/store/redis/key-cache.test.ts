@@ -46,7 +46,7 @@ test("it answers as plain reads do, through writes, reaping, ACL changes and los
     600,
   )) {
     await events[event](target, size);
-    const answers = await Promise.all(asked.map(cache.read));
+    const answers = await Promise.all(asked.map((key) => cache.read(key)));
     const { revision, rows } = await reader.keys(asked);
     expect(answers).toEqual(rows.map((row) => ({ revision, row })));
     expect(cache.bytes).toBeLessThanOrEqual(MAX_BYTES);
@@ -97,4 +97,29 @@ test("an answer that is overtaken leaves no old row for later reads", async () =
   });
   const valueOfA = async () => String((await cache.read(A)).row.entry.value);
   expect([await valueOfA(), await valueOfA()]).toEqual(["old", "new"]);
+});
+
+test("a confirmation that was asked for ahead serves only the reads that had arrived by then", async () => {
+  using redis = await connectTestRedis();
+  const { set, cache } = storeOn(redis);
+  const asking = vi.spyOn(redis, "readHashes");
+  const valueSince = async (since) => String((await cache.read(A, since)).row.entry.value);
+  async function askAheadAndWrite(value) {
+    for (let reads = 0; reads < 3; reads++) await cache.read(A);
+    const arrival = performance.now();
+    asking.mockClear();
+    cache.expectRead();
+    await asking.mock.results[0].value;
+    await set(A, value);
+    return arrival;
+  }
+  await set(A, "0");
+
+  expect([await valueSince(await askAheadAndWrite("1")), asking.mock.calls.length]).toEqual(["0", 1]);
+  await askAheadAndWrite("2");
+  expect(await valueSince(performance.now())).toBe("2");
+  await askAheadAndWrite("3");
+  expect(await valueSince(undefined)).toBe("3");
+  const early = await askAheadAndWrite("4");
+  expect(await Promise.all([valueSince(performance.now()), valueSince(early)])).toEqual(["4", "4"]);
 });

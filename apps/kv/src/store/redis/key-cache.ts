@@ -19,6 +19,9 @@ interface Generation {
  */
 export class KeyCache {
   private latest = generationAt({ index: 0, reaped: 0, aclEpoch: 0 });
+  /** The latest moment that any read has asked for. A confirmation from after it is good for them all. */
+  private since = 0;
+  private wasAlone = false;
 
   constructor(
     private readonly reader: EntryReader,
@@ -29,8 +32,19 @@ export class KeyCache {
     return this.latest.bytes;
   }
 
+  /** While reads come one by one, Redis can work on the confirmation as the request is routed. A crowd shares one. */
+  expectRead(): void {
+    if (this.wasAlone) this.reader.probe.askAhead();
+    this.wasAlone = false;
+  }
+
+  read(storageKey: string, since = performance.now()): Promise<FoundKey> {
+    this.since = Math.max(this.since, since);
+    return this.readWithOthers(storageKey);
+  }
+
   /** Callers that ask for one storage key together get the same objects, so a crowd of watchers costs one read. */
-  readonly read = batched(async (storageKeys: string[]) => {
+  private readonly readWithOthers = batched(async (storageKeys: string[]) => {
     const distinct = storageKeys.length === 1 ? storageKeys : [...new Set(storageKeys)];
     const found: Map<string, FoundKey | Promise<FoundKey>> = await this.readSome(distinct.slice(0, KEYS_PER_SCRIPT));
     // The callers of each further script are answered as soon as it is, so that a crowd's values are never all held.
@@ -60,7 +74,8 @@ export class KeyCache {
       else unknown.push(storageKey);
     }
     const { revision: earlier } = known;
-    const isCurrent = unknown.length === 0 && (await this.reader.probe.confirms(earlier));
+    this.wasAlone = storageKeys.length === 1 && unknown.length === 0;
+    const isCurrent = unknown.length === 0 && (await this.reader.probe.confirms(earlier, this.since));
     const { revision, rows, bytes } = isCurrent
       ? { revision: earlier, rows: [], bytes: 0 }
       : await this.reader.keys(unknown, { revision: earlier, rows: remembered });

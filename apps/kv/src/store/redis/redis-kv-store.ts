@@ -56,7 +56,8 @@ export class RedisKvStore implements KvStore {
     const sharedChanges = sharedById<() => Promise<Changes | undefined>, Changes | undefined>(([read]) => read());
     return {
       sessions: new RedisSessionStore(this.redis, name, this.confirm),
-      get: (scope, key) => keys.read(storageKeyOf(scope, key)),
+      get: (scope, key, since) => keys.read(storageKeyOf(scope, key), since),
+      expectGet: () => keys.expectRead(),
       range: (range, after, limit) =>
         sharedRange(JSON.stringify([range, after?.key, after?.skipTree, limit]), () =>
           reader.range(range, after, limit),

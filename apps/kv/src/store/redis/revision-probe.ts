@@ -12,6 +12,7 @@ const FORMAT = "1";
 export class RevisionProbe {
   private latest: Revision | undefined;
   private isQuiet = false;
+  private ahead: { askedAt: number; answer: ReturnType<Redis["readHashes"]> } | undefined;
   private readonly wanted: HashFields[];
 
   constructor(
@@ -31,14 +32,25 @@ export class RevisionProbe {
     this.latest = revision;
   }
 
+  /** Sends the question now, for the next `confirms`. */
+  askAhead(): void {
+    if (!this.isQuiet) return;
+    this.ahead = { askedAt: performance.now(), answer: this.redis.readHashes(this.wanted) };
+    // It may never be used.
+    this.ahead.answer.catch(() => undefined);
+  }
+
   /**
-   * Whether the store was still at an earlier revision after this was asked. False may also mean that it is being
-   * written, when asking would only add a round trip.
+   * Whether the store was still at an earlier revision after `since`, or else after this was asked. False may also mean
+   * that it is being written, when asking would only add a round trip.
    */
-  async confirms(revision: Revision): Promise<boolean> {
+  async confirms(revision: Revision, since = Infinity): Promise<boolean> {
+    const { ahead } = this;
+    this.ahead = undefined;
     if (!this.isQuiet || !isSame(revision, this.latest)) return false;
+    const answer = ahead && ahead.askedAt > since ? ahead.answer : this.redis.readHashes(this.wanted);
     // They need no transaction: none of these returns to a value it has left, so all held when the first one ran.
-    const [[format, index, reaped] = [], [aclEpoch] = []] = await this.redis.readHashes(this.wanted);
+    const [[format, index, reaped] = [], [aclEpoch] = []] = await answer;
     const now = { index: Number(index), reaped: Number(reaped ?? 0), aclEpoch: Number(aclEpoch ?? 1) };
     return (this.isQuiet = format === FORMAT && isSame(revision, now));
   }
