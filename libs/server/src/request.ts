@@ -71,8 +71,6 @@ export class ServerRequest<Wire extends Exchange = Exchange> implements RequestC
   slot?: RequestSlot;
   /** How long it waited for its turn, during which its body was not read. */
   queuedMs = 0;
-  /** Runs when a request that was refused a slot has ended. */
-  onRelease?: () => void;
   /** Its index among the requests in progress. */
   index = -1;
   /** Whether the handler has said that it only waits. */
@@ -153,8 +151,7 @@ export class ServerRequest<Wire extends Exchange = Exchange> implements RequestC
 
   releaseSlot(): void {
     this.slot?.release();
-    this.onRelease?.();
-    this.slot = this.onRelease = undefined;
+    this.slot = undefined;
   }
 
   /** What the caller may see of a failure. Anything unexpected is logged here, once, and leaves as a bare `internal`. */

@@ -1,16 +1,13 @@
 import type { IncomingHttpHeaders } from "node:http";
 import type { ServerHttp2Stream } from "node:http2";
 import type { Socket } from "node:net";
-import { setImmediate as nextTurn } from "node:timers/promises";
 import type { ConnectError } from "@connectrpc/connect";
 import type { RestReply, RestRequest } from "./dialect.ts";
 import { clientGone } from "./errors.ts";
 import type { Parameter } from "./escapes.ts";
+import { takeTurn } from "./turns.ts";
 
 export type Chunk = string | Uint8Array;
-
-/** Of all the answers that are sent in pieces, one gets a piece in each turn of the event loop. */
-let lastPiece: Promise<unknown> = Promise.resolve();
 
 /** One request and its response. A subclass puts it on a wire. */
 export abstract class Exchange implements RestRequest {
@@ -139,7 +136,7 @@ export abstract class Exchange implements RestRequest {
     for (const piece of this.method === "HEAD" ? [] : pieces) {
       this.sentBytes += piece.length;
       await this.write(piece);
-      await (lastPiece = lastPiece.then(() => nextTurn()));
+      await takeTurn();
     }
     this.end();
   }

@@ -19,3 +19,4 @@ export { makerOf } from "./message-maker.ts";
 export { NodeExchange, type NodeRequest, type NodeResponse } from "./node-exchange.ts";
 export type { ApiDescription } from "./openapi.ts";
 export { type RestCall, Transcoder } from "./transcoder.ts";
+export { takeTurn } from "./turns.ts";

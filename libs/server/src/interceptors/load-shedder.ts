@@ -68,10 +68,11 @@ export class LoadShedder {
         before: (request) => {
           const known = callers.ofCredential(request);
           const caller = known ?? callers.ofAddress(request);
+          const bodyBytes = Number(request.headers["content-length"] ?? 0);
           const first =
-            (isAlwaysEssential || isEssential?.(rpc.method, request.exchange.parameters) === true) &&
-            Number(request.headers["content-length"] ?? 0) <= SMALL_BYTES;
-          return this.admit(request, {
+            bodyBytes <= SMALL_BYTES &&
+            (isAlwaysEssential || isEssential?.(rpc.method, request.exchange.parameters) === true);
+          return this.admit(request, bodyBytes, {
             load: this.load,
             queue: first ? this.essential : this.ordinary,
             flow: first ? caller.essential : caller.ordinary,
@@ -91,10 +92,10 @@ export class LoadShedder {
   }
 
   /** Throws OVERLOADED, or returns a promise if the call must wait for its turn. */
-  private admit(request: ServerRequest, place: Place): Promise<void> | undefined {
+  private admit(request: ServerRequest, bodyBytes: number, place: Place): Promise<void> | undefined {
     // Nothing would ever release its slot.
     if (request.exchange.aborted) throw request.exchange.aborted;
-    const slot = new Slot(request, place, Number(request.headers["content-length"]) || 0);
+    const slot = new Slot(request, place, bodyBytes);
     const { queue, flow } = place;
     if (queue.tryTake(flow, slot.seats)) {
       const cause = this.shortage(slot, place);

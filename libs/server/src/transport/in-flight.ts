@@ -41,7 +41,7 @@ export class InFlight {
   private readonly stalls = new WeakMap<ServerRequest, Stall>();
   private readonly sweeper = setInterval(() => this.sweep(), SWEEP_INTERVAL_MS).unref();
   private draining = false;
-  private unsentRefusals = 0;
+  private readonly unsentRefusals = new Set<ServerRequest>();
 
   constructor(
     private readonly timeoutMs: number,
@@ -51,9 +51,10 @@ export class InFlight {
   ) {
     replica.loadShedder.onRefusal = (request) => {
       const session = request.exchange.stream?.session;
-      if (session) noteCongestion(session);
-      request.onRelease = () => this.unsentRefusals--;
-      if (++this.unsentRefusals > MAX_UNSENT_REFUSALS) session?.destroy();
+      if (!session) return;
+      noteCongestion(session);
+      // Later, since Node can loop for ever if a session is destroyed inside one of its own callbacks.
+      if (this.unsentRefusals.add(request).size > MAX_UNSENT_REFUSALS) setImmediate(() => session.destroy());
     };
   }
 
@@ -65,7 +66,7 @@ export class InFlight {
       exchange.onClose = undefined;
       const last = this.requests.pop() ?? request;
       if (last !== request) this.requests[(last.index = request.index)] = last;
-      request.releaseSlot();
+      this.release(request);
       this.budget.releaseAll(request);
       this.onEnd(request);
       if (!exchange.stream && !exchange.hasArrived) this.limitLeftover(exchange);
@@ -83,6 +84,11 @@ export class InFlight {
     const giveUpAt = performance.now() + limitMs;
     while (this.requests.length > 0 && performance.now() < giveUpAt) await sleep(10);
     clearInterval(this.sweeper);
+  }
+
+  private release(request: ServerRequest): void {
+    request.releaseSlot();
+    if (request.failure) this.unsentRefusals.delete(request);
   }
 
   /** Node reads and drops the body of a request that was answered early, for as long as the client trickles it. */
@@ -127,7 +133,7 @@ export class InFlight {
     const unreadMs = now - (this.unreadSince(request, now) ?? now);
     if (Math.max(sendingMs, unreadMs) < SWEEP_INTERVAL_MS) return;
     // Or a few slow clients could take every slot.
-    request.releaseSlot();
+    this.release(request);
     if (sendingMs > this.timeoutMs || (sendingMs > 0 && isCritical)) {
       // First the chance to answer with an error, then the end.
       if (exchange.aborted) exchange.destroy();

@@ -7,6 +7,7 @@ import type { Connections } from "./connection-limits.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import { Http1FastPath } from "./fast-path/http1.ts";
 import { type Address, listen } from "./listen.ts";
+import { paced } from "./paced.ts";
 import { FIRST_STREAMS } from "./stream-allowance.ts";
 import { MAX_HEADER_BYTES } from "./http-middleware.ts";
 import { explainBadUrl } from "./unescaped-url.ts";
@@ -15,6 +16,9 @@ const HTTP2_PREFACE = "PRI * HTTP/2.0";
 
 /** Headers between the stated limit and this one still get the API's own error; larger ones get a bare refusal. */
 const PARSER_HEADER_BYTES = 4 * MAX_HEADER_BYTES;
+
+/** Starting one takes about 0.2 ms, so thousands that greet us together would stall every other caller. */
+const NEW_SESSIONS_PER_TURN = 64;
 
 /** The two API ports. Each speaks HTTP/1.1 and HTTP/2: the plain one tells them apart by their first bytes. */
 export class ApiListeners {
@@ -108,6 +112,10 @@ export class ApiListeners {
     this.http2.emit("connection", socket.setKeepAlive(true, this.times.timeoutMs));
   }
 
+  private readonly serveHttp2InTurn = paced(NEW_SESSIONS_PER_TURN, (socket: Socket) => {
+    if (socket.writable) this.serveHttp2(socket);
+  });
+
   private sniff(socket: Socket): void {
     let seen = Buffer.alloc(0);
     const drop = () => socket.destroy();
@@ -117,13 +125,13 @@ export class ApiListeners {
       const start = seen.toString("latin1", 0, HTTP2_PREFACE.length);
       if (start !== HTTP2_PREFACE && HTTP2_PREFACE.startsWith(start)) return;
       clearTimeout(timer);
-      socket.off("data", onData).off("end", drop).off("error", drop);
+      socket.off("data", onData).off("end", drop);
       if (start === HTTP2_PREFACE) {
         socket.pause().unshift(seen);
         socket.allowHalfOpen = false;
-        this.serveHttp2(socket);
+        this.serveHttp2InTurn(socket);
       } else {
-        this.http1FastPath.adopt(socket, seen);
+        this.http1FastPath.adopt(socket.off("error", drop), seen);
       }
     };
     socket.on("data", onData).on("end", drop).on("error", drop);

@@ -1,10 +1,9 @@
 // Plain unary gRPC, straight on the HTTP/2 stream. Connect's handler is the reference, and gets all else.
 import type { IncomingHttpHeaders, ServerHttp2Stream } from "node:http2";
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { type DescMessage, fromBinary, type Message, toBinary } from "@bufbuild/protobuf";
 import { setTrailerStatus } from "@connectrpc/connect/protocol-grpc";
 import { isLargeResponse, type LargeResponse } from "@hexad/service";
-import { startDeadline, timeoutMsOf } from "@hexad/transcoder";
+import { startDeadline, takeTurn, timeoutMsOf } from "@hexad/transcoder";
 import type { Endpoint } from "../../interceptors/chain.ts";
 import { hostOf } from "../../public-url.ts";
 import { answerWithConnect, MAX_MESSAGE_BYTES, type RpcRoute, sendTrailersOnly } from "../rpc-router.ts";
@@ -103,7 +102,7 @@ async function encodeInTurns(schema: DescMessage, response: LargeResponse, excha
   const encoded: Uint8Array[] = [];
   for (const part of response.inParts()) {
     encoded.push(toBinary(schema, part));
-    await exchange.untilAborted(nextTurn());
+    await exchange.untilAborted(takeTurn());
   }
   return encoded;
 }

@@ -1,0 +1,14 @@
+/** Does `work` on the items in order, but on only so many in each turn of the event loop. */
+export function paced<Item>(perTurn: number, work: (item: Item) => void): (item: Item) => void {
+  const waiting: Item[] = [];
+
+  function takeTurn(): void {
+    const due = waiting.splice(0, perTurn);
+    if (waiting.length > 0) setImmediate(takeTurn);
+    for (const item of due) work(item);
+  }
+
+  return (item) => {
+    if (waiting.push(item) === 1) setImmediate(takeTurn);
+  };
+}
