@@ -49,8 +49,9 @@ export async function send(hexad: Hexad, flood: Flood, protocol: Protocol, secon
   }
   // Unlike wrk, h2load can send at a set rate without waiting for answers.
   const paced = (rate: number) => ["-c50", "-m1000", "--rps", String((OVERLOAD_FACTOR * rate) / 50)];
-  const amount =
-    capacity === undefined ? ["-c4", `-m${ordinary / 4}`] : connections ? [`-c${connections}`, "-m1"] : paced(capacity);
+  // Calls that share a connection share its system calls, so the ordinary load is spread as the flood is.
+  const shared = capacity === undefined ? ["-c4", `-m${ordinary / 4}`] : paced(capacity);
+  const amount = connections ? [`-c${capacity ? connections : ordinary}`, "-m1"] : shared;
   const request = protocol === "grpc" ? grpcRequest(hexad, flood) : restRequest(hexad, flood, path);
   await runH2load([...amount, `-D${seconds}`, "-H", `x-consul-token: ${KV_HEADERS["x-consul-token"]}`, ...request]);
 }

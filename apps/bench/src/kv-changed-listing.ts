@@ -23,13 +23,10 @@ async function run(url: string, keys: string[], seconds: number) {
   for (const endAt = performance.now() + seconds * 1000; performance.now() < endAt;) {
     const value = String(performance.now()).padEnd(100, "v");
     const key = keys[(times.length * 379) % keys.length] ?? "";
-    await exchange(
-      socket,
-      `PUT /v1/kv/${key} HTTP/1.1\r\n${HEADERS}\r\nContent-Length: 100\r\n\r\n${value}`,
-      /true\n?$/,
-    );
+    const write = `PUT /v1/kv/${key} HTTP/1.1\r\n${HEADERS}\r\nContent-Length: 100\r\n\r\n${value}`;
+    await exchange(socket, write, /true\n?$/);
     const began = performance.now();
-    const chunks = await exchange(socket, listing, /\}\](\r\n0\r\n\r\n)?$/);
+    const chunks = await exchange(socket, listing, /\}\]$/);
     times.push(performance.now() - began);
     if (times.length % CHECK_EVERY !== 1) continue;
     const text = Buffer.concat(chunks)
@@ -48,14 +45,18 @@ async function run(url: string, keys: string[], seconds: number) {
 /** A raw socket costs the benchmark far less than an HTTP client would. */
 function exchange(socket: Socket, request: string, ending: RegExp): Promise<Buffer[]> {
   const chunks: Buffer[] = [];
-  let tail = "";
+  let [tail, isChunked] = ["", false];
   return new Promise((resolve, reject) => {
     socket.removeAllListeners().on("close", () => reject(new Error("the connection closed")));
     socket.write(request);
     socket.on("data", (chunk: Buffer) => {
       tail = tail.slice(-16) + chunk.toString("latin1", Math.max(0, chunk.length - 16));
-      if (chunks.push(chunk) === 1 && chunk.toString("latin1", 9, 12) !== "200") reject(new Error(chunk.toString()));
-      if (ending.test(tail)) resolve(chunks);
+      if (chunks.push(chunk) === 1) {
+        const head = chunk.toString("latin1", 0, chunk.indexOf("\r\n\r\n"));
+        if (!head.startsWith("HTTP/1.1 200")) reject(new Error(chunk.toString()));
+        isChunked = /^transfer-encoding: chunked/im.test(head);
+      }
+      if (isChunked ? tail.endsWith("\r\n0\r\n\r\n") : ending.test(tail)) resolve(chunks);
     });
   });
 }
