@@ -9,6 +9,9 @@ import { takeTurn } from "./turns.ts";
 
 export type Chunk = string | Uint8Array;
 
+/** Made once, since thousands of clients can leave together. */
+const CLIENT_GONE = clientGone();
+
 /** One request and its response. A subclass puts it on a wire. */
 export abstract class Exchange implements RestRequest {
   readonly path: string;
@@ -128,7 +131,7 @@ export abstract class Exchange implements RestRequest {
   close(): void {
     if (this.closed) return;
     this.closed = true;
-    if (!this.hasEnded) this.abort(clientGone());
+    if (!this.hasEnded) this.abort(CLIENT_GONE);
     this.onClose?.();
   }
 

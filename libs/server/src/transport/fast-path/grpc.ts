@@ -56,8 +56,10 @@ export async function serveUnaryGrpc(route: RpcRoute, request: ServerRequest<Str
     exchange.writeHead(200, { "content-type": CONTENT_TYPE });
     exchange.end(frame);
   } catch (error) {
-    const trailers = setTrailerStatus(new Headers({ "content-type": CONTENT_TYPE }), request.fail(error));
+    const failure = request.fail(error);
     exchange.markEnded();
+    if (!exchange.isOpen) return;
+    const trailers = setTrailerStatus(new Headers({ "content-type": CONTENT_TYPE }), failure);
     sendTrailersOnly(exchange.stream, request.id, trailers);
   } finally {
     clearTimeout(deadline);
