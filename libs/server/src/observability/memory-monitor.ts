@@ -12,6 +12,13 @@ const FIXED_BYTES = 112 * MIB;
 /** Both halves together. It is Node 20's limit; Node 24 lets them grow to 128 MiB. */
 const YOUNG_GENERATION_BYTES = 32 * MIB;
 
+/**
+ * V8 lets the heap grow to four times what is alive, unless it sees a small container. Under a limit of this size, our
+ * forced collections would come first, and they stop the replica where V8's own work beside it.
+ */
+const SMALL_LIMIT_MEGABYTES = 1024;
+const SMALL_HEAP_GROWTH_PERCENT = 50;
+
 /** One turn of the event loop can bring thousands of calls, so a timer alone would look too late. */
 const CALLS_PER_LOOK = 32;
 const LOOK_INTERVAL_MS = 100;
@@ -45,6 +52,8 @@ export class MemoryMonitor {
       Math.max(limitMegabytes, MIN_LIMIT_MEGABYTES) * MIB - FIXED_BYTES,
       getHeapStatistics().heap_size_limit,
     );
+    if (limitMegabytes <= SMALL_LIMIT_MEGABYTES)
+      setFlagsFromString(`--heap-growing-percent=${SMALL_HEAP_GROWTH_PERCENT}`);
     this.allowedBytes = usable * 0.55;
     this.criticalBytes = usable * 0.8;
     const pressure: Gauge = new Gauge({
