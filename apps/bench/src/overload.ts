@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { etcdEnv, LocalEtcd, LocalRedis, metric, startServe } from "@hexad/testing";
+import { etcdEnv, eventually, LocalEtcd, LocalRedis, metric, startServe } from "@hexad/testing";
 import { startBystander } from "./bystander.ts";
 import { CONNECT_MS, type Flood, FLOODED_KEY, FLOODS, LISTED, type Protocol, rpcOf, send } from "./floods.ts";
 import { call, createToken, fill, keysUnder } from "./kv-server.ts";
@@ -7,7 +7,7 @@ import { peakMegabytes, reportPeakMemory } from "./memory.ts";
 import { type Figure, rounded, step } from "./report.ts";
 
 const LIMIT_MIB = 512;
-const ORDINARY_SECONDS = 3;
+const ORDINARY_SECONDS = 4;
 
 type Store = "redis" | "etcd";
 
@@ -56,12 +56,18 @@ async function measure(store: Store, protocol: Protocol, flood: Flood, seconds: 
   }
 
   await send(hexad, flood, protocol, 2);
-  const capacity = (await servedDuring(() => send(hexad, flood, protocol, ORDINARY_SECONDS))) / ORDINARY_SECONDS;
+  const ordinaryRate = async () =>
+    (await servedDuring(() => send(hexad, flood, protocol, ORDINARY_SECONDS))) / ORDINARY_SECONDS;
+  const rateBefore = await ordinaryRate();
   const stopBystander = await startBystander(hexad, server, protocol);
   const connectSeconds = flood.connections && protocol === "rest" ? CONNECT_MS / 1000 : 0;
   const connections = sleep((seconds + connectSeconds - 1) * 1000).then(() => read("hexad_connections"));
-  const served = await servedDuring(() => send(hexad, flood, protocol, seconds + connectSeconds, capacity));
+  const served = await servedDuring(() => send(hexad, flood, protocol, seconds + connectSeconds, rateBefore));
   const quiet = await stopBystander();
+  // Rates drift, so the capacity is taken on both sides of the flood.
+  await eventually(async () => (await read("hexad_requests_queued")) === 0);
+  await send(hexad, flood, protocol, 2);
+  const capacity = (rateBefore + (await ordinaryRate())) / 2;
   const goodput = (served - quiet.callsOf(rpcOf(flood))) / seconds;
   const shed = await read('hexad_request_errors_total{service="kv",reason="OVERLOADED"}');
   const detail = `${rounded(goodput)}/s of ${rounded(capacity)}/s; ${rounded(shed)} shed; ${rounded(await connections)} connections`;
