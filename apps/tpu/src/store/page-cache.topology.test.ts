@@ -8,6 +8,7 @@ const operation = (id, done = false) => ({ kind: "operations", name: `projects/p
 function storeOn(redis) {
   const [reader, writer] = [new RedisTpuStore(redis), new RedisTpuStore(redis)];
   return {
+    reader,
     put: (record) => writer.transact((tx) => tx.get(record.kind, record.name).then(() => tx.add(record))),
     list: () => reader.list("operations", { project: "p", location: "a" }, { size: 1 }, Infinity),
   };
@@ -35,5 +36,25 @@ test("the commits of the first release, which leave the revision alone, show at 
     await redis.call((client) => client.hset(redisKey(redis, "meta"), "format", 1));
     await redis.call((client) => client.hset(redisKey(redis, "records"), field, JSON.stringify(record)));
     expect((await list()).items).toEqual([record]);
+  }
+});
+
+test("lists of different parents share no page, though it starts after the same name", async () => {
+  using redis = await connectTestRedis();
+  const { reader, put } = storeOn(redis);
+  const elsewhere = (project, location) => ({
+    ...operation("c"),
+    name: `projects/${project}/locations/${location}/operations/c`,
+  });
+  const records = [operation("a"), operation("b"), elsewhere("p", "b"), elsewhere("q", "a")];
+  for (const record of records) await put(record);
+  for (const [project, location, end] of [
+    ["-", "-", 4],
+    ["p", "a", 2],
+    ["p", "-", 3],
+    ["-", "-", 4],
+  ]) {
+    const page = await reader.list("operations", { project, location }, { after: records[0].name, size: 9 }, Infinity);
+    expect(page.items).toEqual(records.slice(1, end));
   }
 });

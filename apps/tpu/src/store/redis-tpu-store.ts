@@ -92,7 +92,8 @@ export class RedisTpuStore implements TpuStore {
     const prefix = listPrefix(kind, parent);
     const from = after === undefined ? `[${prefix}` : `(${fieldOf(kind, after)}`;
     const args = [FORMAT, from, `(${prefix}\x7f`, size, MAX_PAGE_BYTES, maxBytes];
-    const page = await this.pages.get(`${size} ${from}`, maxBytes, () => this.redis.runForBytes(list, this.keys, args));
+    const id = JSON.stringify([prefix, from, size]);
+    const page = await this.pages.get(id, maxBytes, () => this.redis.runForBytes(list, this.keys, args));
     return typeof page === "number" ? page : { items: page.items as RecordOf<K>[], more: page.more };
   }
 
