@@ -13,7 +13,8 @@ test("callers that wait get equal seats, whatever their calls cost and however m
   }
   for (let turn = 0; turn < 300; turn++) {
     await nextTurn();
-    expect(running.reduce((sum, { seats }) => sum + seats, 0)).toBeLessThanOrEqual(SEATS);
+    const beyondOwn = callers.reduce((sum, { flow }) => sum + Math.max(0, flow.seats - OWN_SEATS), 0);
+    expect(beyondOwn).toBeLessThanOrEqual(SEATS - OWN_SEATS);
     for (const caller of running.splice(0)) {
       caller.served += caller.seats;
       queue.take(caller.flow, -caller.seats);
@@ -52,3 +53,26 @@ test("a caller that waits gets its own seats back, although another's large call
   await nextTurn();
   expect(started).toEqual(["small"]);
 });
+
+test.each([3, 20, 200])(
+  "a large call starts within a few turns beside %i callers that are always busy",
+  async (count) => {
+    const queue = new FairQueue();
+    const running = [];
+    const send = (flow) => queue.enqueue(flow, { seats: 1, start: () => running.push(flow) });
+    for (let caller = 0; caller < count; caller++) {
+      const flow = new Flow();
+      for (let call = 0; call < 200; call++) send(flow);
+    }
+    let startedIn;
+    for (let turn = 0; turn < 60; turn++) {
+      if (turn === 40) queue.enqueue(new Flow(), { seats: SEATS / 2, start: () => (startedIn = turn - 40) });
+      await nextTurn();
+      for (const flow of running.splice(0)) {
+        queue.take(flow, -1);
+        send(flow);
+      }
+    }
+    expect(startedIn).toBeLessThan(10);
+  },
+);

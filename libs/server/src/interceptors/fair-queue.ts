@@ -1,8 +1,11 @@
-/** How much work goes on at once. It keeps a turn of the event loop to some milliseconds, and still fills batches. */
+/** How much work one caller may have at once. It keeps a turn of the event loop to some milliseconds, and still fills batches. */
 export const SEATS = 256;
 
 /** A caller may have so many seats whatever the others have, so a quiet one never waits. */
 export const OWN_SEATS = 16;
+
+/** Callers' own seats are not among these, or enough busy callers would leave none for a large call. */
+const SHARED_SEATS = SEATS - OWN_SEATS;
 
 export interface Waiter {
   readonly seats: number;
@@ -23,14 +26,14 @@ export class Flow {
 
 /** Shares seats between callers by deficit round robin, so those who wait get equal seats and not equal calls. */
 export class FairQueue {
-  private taken = 0;
+  private sharedTaken = 0;
   /** In the order of their turns. */
   private readonly backlog = new Set<Flow>();
   private isDispatching = false;
 
   /** Takes the seats, unless that would overtake anyone who has a right to them. */
   tryTake(flow: Flow, seats: number): boolean {
-    const isFree = this.backlog.size === 0 && this.taken + seats <= SEATS;
+    const isFree = this.backlog.size === 0 && this.hasRoom(flow, seats);
     if (!isFree && (flow.first !== undefined || flow.seats + seats > OWN_SEATS)) return false;
     this.take(flow, seats);
     return true;
@@ -38,7 +41,7 @@ export class FairQueue {
 
   /** Takes seats even if none is free, or with a negative number gives them back. */
   take(flow: Flow, seats: number): void {
-    this.taken += seats;
+    this.sharedTaken += sharedPart(flow, seats);
     flow.seats += seats;
     if (seats < 0) this.dispatchSoon();
   }
@@ -59,6 +62,10 @@ export class FairQueue {
     this.dispatchSoon();
   }
 
+  private hasRoom(flow: Flow, seats: number): boolean {
+    return this.sharedTaken + sharedPart(flow, seats) <= SHARED_SEATS;
+  }
+
   /** After the event loop has read what has arrived, or calls that end at once would keep it from ever doing so. */
   private dispatchSoon(): void {
     if (this.isDispatching || this.backlog.size === 0) return;
@@ -76,7 +83,7 @@ export class FairQueue {
     // A flow that is added again is met again.
     for (const flow of this.backlog) {
       while (flow.first && flow.first.seats <= flow.deficit) {
-        if (this.taken + flow.first.seats > SEATS) return;
+        if (!this.hasRoom(flow, flow.first.seats)) return;
         this.start(flow, flow.first);
       }
       if (!this.backlog.delete(flow)) continue;
@@ -104,4 +111,9 @@ export class FairQueue {
     flow.deficit = 0;
     this.backlog.delete(flow);
   }
+}
+
+/** How many of these further seats lie beyond the flow's own. */
+function sharedPart(flow: Flow, seats: number): number {
+  return Math.max(flow.seats + seats, OWN_SEATS) - Math.max(flow.seats, OWN_SEATS);
 }

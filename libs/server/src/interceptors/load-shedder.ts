@@ -15,6 +15,9 @@ const FEW_CALLS_SHARE = 0.2;
 /** The share of the allowed memory that queued calls may hold. */
 const QUEUE_SHARE = 0.2;
 
+/** The share that one caller's essential calls may hold when others have used that up. */
+const ESSENTIAL_QUEUE_SHARE = 0.025;
+
 /** A larger call is neither essential, nor let past a shortage of memory. */
 const SMALL_BYTES = 64 << 10;
 
@@ -106,12 +109,17 @@ export class LoadShedder {
       queue.take(flow, -slot.seats);
       throw this.refusalFor(request, cause);
     }
-    const isFull = this.load.queuedBytes + slot.bytesWhileQueued > QUEUE_SHARE * this.memory.allowedBytes;
-    if (isFull && flow.length >= OWN_SEATS) throw this.refusalFor(request, "queue");
+    if (!this.mayWait(slot, place)) throw this.refusalFor(request, "queue");
     return (request.slot = slot).wait(() => {
       const cause = this.shortage(slot, place);
       return cause && this.refusalFor(request, cause);
     });
+  }
+
+  private mayWait({ bytesWhileQueued }: Slot, { queue, flow }: Place): boolean {
+    const { allowedBytes } = this.memory;
+    if (this.load.queuedBytes + bytesWhileQueued <= QUEUE_SHARE * allowedBytes || flow.length < OWN_SEATS) return true;
+    return queue === this.essential && flow.length * bytesWhileQueued < ESSENTIAL_QUEUE_SHARE * allowedBytes;
   }
 
   /** A caller with few calls is let past the limits that others have reached, up to a point. */

@@ -131,7 +131,7 @@ export class Slot implements RequestSlot, Waiter {
 
   /** For a call that takes long. It mostly waits for something, and others can work meanwhile. */
   leaveSeats(hasEnded = false): void {
-    if (this.heldSeats === 0) return;
+    if (this.heldSeats === 0 && !hasEnded) return;
     const { request } = this;
     const { queue, flow, sizes, callers } = this.place;
     // What it reserved stands in for an answer that is not out yet, or never was.

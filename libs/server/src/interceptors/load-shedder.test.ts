@@ -1,0 +1,40 @@
+import { Registry } from "prom-client";
+import { expect, test } from "vitest";
+import { LoadShedder } from "./load-shedder.ts";
+
+function shedder() {
+  const memory = { allowedBytes: 200e6, hasRoomFor: () => true, isCritical: false };
+  const [put, renew] = [{ method: {} }, { method: {} }];
+  const intercept = new LoadShedder(2048, memory, new Registry()).interceptor({ essential: [renew.method] });
+  const callerOf = (rpc) => {
+    const { before } = intercept(rpc);
+    return (address) => {
+      const exchange = { method: "GET", sentBytes: 0 };
+      const request = { address, exchange, headers: {}, service: { name: "kv" }, answerBytes: 0, bodyBytes: 0 };
+      try {
+        void before(request);
+        return request;
+      } catch {
+        return undefined;
+      }
+    };
+  };
+  return { put: callerOf(put), renew: callerOf(renew) };
+}
+
+test("when one caller has filled the queue, another's burst of renewals may still wait, up to a limit of its own", () => {
+  const { put, renew } = shedder();
+  while (put("flood"));
+  const taken = Array.from({ length: 5000 }, () => renew("locks")).filter(Boolean).length;
+  expect(taken).toBeGreaterThan(1000);
+  expect(taken).toBeLessThan(2000);
+});
+
+test("a slow call's answer counts towards its caller's cost, though the call had given up its seats", () => {
+  const { put } = shedder();
+  const slow = put("caller");
+  slow.slot.leaveSeats();
+  slow.answerBytes = 1 << 20;
+  slow.slot.release();
+  expect(put("caller").slot.seats).toBe(33);
+});
