@@ -1,6 +1,5 @@
 import { Audience, Level } from "@hexad/contracts/hexad/api/v1/access_pb";
 import { DepotService } from "@hexad/contracts/hexad/testing/v1/depot_pb";
-import { startServer } from "@hexad/server";
 import type { Environment, Implementation, RunningService } from "@hexad/service";
 import { hexadEnv } from "./hexad.ts";
 import { rpcClient, type RpcProtocol } from "./rpc-client.ts";
@@ -22,6 +21,8 @@ export async function startTestServer(options: TestServerOptions = {}) {
   const handlers = { ...forAll((input: unknown) => input), ...options.handlers };
   const start = () => Promise.resolve({ rpcs: [{ service: DepotService, handlers, access }], ...running });
   const log: string[] = [];
+  // Here, since most test files never need it.
+  const { startServer } = await import("@hexad/server");
   const server = await startServer({
     // The service never connects to it.
     env: hexadEnv({
