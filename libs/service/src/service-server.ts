@@ -38,7 +38,7 @@ export interface RunningService {
   /** Picks out more of them by their REST parameters, which are known before the body is read. */
   isEssential?: (method: DescMethod, parameters: RestRequest["parameters"]) => boolean;
   /** Told of a REST request before it is routed, to begin what it will probably need. It must be cheap, and not throw. */
-  onArrival?: (request: Pick<RestRequest, "method" | "path" | "query">) => void;
+  onArrival?: (request: Pick<RestRequest, "method" | "path">) => void;
   /** Calls that are answered even while the store may hold half of a restore. */
   storeless?: DescMethod[];
   /** Whether a REST call without a User-Agent header gets 403. */

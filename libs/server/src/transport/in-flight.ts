@@ -88,7 +88,7 @@ export class InFlight {
 
   private release(request: ServerRequest): void {
     request.releaseSlot();
-    if (request.failure) this.unsentRefusals.delete(request);
+    this.unsentRefusals.delete(request);
   }
 
   /** Node reads and drops the body of a request that was answered early, for as long as the client trickles it. */

@@ -2,13 +2,13 @@
 export function paced<Item>(perTurn: number, work: (item: Item) => void): (item: Item) => void {
   const waiting: Item[] = [];
 
-  function takeTurn(): void {
+  function doSome(): void {
     const due = waiting.splice(0, perTurn);
-    if (waiting.length > 0) setImmediate(takeTurn);
+    if (waiting.length > 0) setImmediate(doSome);
     for (const item of due) work(item);
   }
 
   return (item) => {
-    if (waiting.push(item) === 1) setImmediate(takeTurn);
+    if (waiting.push(item) === 1) setImmediate(doSome);
   };
 }
