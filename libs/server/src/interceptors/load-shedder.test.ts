@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { LoadShedder } from "./load-shedder.ts";
 
 function shedder() {
-  const memory = { allowedBytes: 200e6, hasRoomFor: () => true, isCritical: false };
+  const memory = { allowedBytes: 200e6, hasRoomFor: (bytes) => bytes < 100e6, isCritical: false };
   const [put, renew] = [{ method: {} }, { method: {} }];
   const intercept = new LoadShedder(2048, memory, new Registry()).interceptor({ essential: [renew.method] });
   const callerOf = (rpc) => {
@@ -37,4 +37,14 @@ test("a slow call's answer counts towards its caller's cost, though the call had
   slow.answerBytes = 1 << 20;
   slow.slot.release();
   expect(put("caller").slot.seats).toBe(33);
+});
+
+test("calls that wait for the memory budget do not count against the next one's room", () => {
+  const { put } = shedder();
+  for (let i = 0; i < 30; i++) {
+    const { slot } = put("caller");
+    expect(slot.isQueued).toBe(false);
+    slot.charge(50e6);
+    slot.leaveSeats();
+  }
 });

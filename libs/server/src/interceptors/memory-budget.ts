@@ -3,7 +3,7 @@ import type { MemoryMonitor } from "../observability/memory-monitor.ts";
 import type { ServerRequest } from "../request.ts";
 
 /** An answer under this size is covered by the load shedder's estimate, and never waits behind large ones. */
-const SMALL_BYTES = 256 << 10;
+export const MIN_BUDGETED_BYTES = 256 << 10;
 
 /** The share of the allowed memory that large answers may hold together. The rest keeps small calls working. */
 const BUDGET_SHARE = 0.5;
@@ -30,7 +30,7 @@ export class MemoryBudget {
 
   /** Resolves with a function that gives the bytes back before the request ends. */
   async reserve(request: ServerRequest, bytes: number): Promise<() => void> {
-    if (bytes < SMALL_BYTES) return () => undefined;
+    if (bytes < MIN_BUDGETED_BYTES) return () => undefined;
     if (request.reservedBytes + bytes > this.memory.allowedBytes) throw answerTooLarge();
     // One that holds memory already must not queue behind those that wait for it.
     if (this.fits(request, bytes) && (!this.hasWaiters || request.reservedBytes > 0)) this.take(request, bytes);

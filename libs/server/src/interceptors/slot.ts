@@ -1,6 +1,7 @@
 import type { RequestSlot, ServerRequest } from "../request.ts";
 import type { Caller, CallSizes, Callers } from "./callers.ts";
 import { type FairQueue, type Flow, OWN_SEATS, SEATS, type Waiter } from "./fair-queue.ts";
+import { MIN_BUDGETED_BYTES } from "./memory-budget.ts";
 
 /** Moving so many bytes costs about as much as all else about a small call. */
 const BYTES_PER_SEAT = 8 << 10;
@@ -121,8 +122,14 @@ export class Slot implements RequestSlot, Waiter {
 
   /** For a call that turns out to be large. */
   charge(bytes: number): void {
+    const { load, queue, flow } = this.place;
     this.chargedBytes = bytes;
-    const { queue, flow } = this.place;
+    // The memory budget counts its answer from here on, and a call that waits for that holds nothing yet.
+    if (bytes >= MIN_BUDGETED_BYTES) {
+      const answerBytes = Math.max(0, this.heldBytes - COPIES * this.bodyBytes);
+      load.reservedBytes -= answerBytes;
+      this.heldBytes -= answerBytes;
+    }
     const more = seatsFor(bytes) - this.heldSeats;
     if (more <= 0 || this.heldSeats === 0) return;
     queue.take(flow, more);
@@ -130,29 +137,37 @@ export class Slot implements RequestSlot, Waiter {
   }
 
   /** For a call that takes long. It mostly waits for something, and others can work meanwhile. */
-  leaveSeats(hasEnded = false): void {
-    if (this.heldSeats === 0 && !hasEnded) return;
-    const { request } = this;
-    const { queue, flow, sizes, callers } = this.place;
-    // What it reserved stands in for an answer that is not out yet, or never was.
-    const isAnswered = hasEnded && request.exchange.aborted === undefined;
-    const answerBytes = Math.max(request.answerBytes, request.exchange.sentBytes, isAnswered ? 0 : this.chargedBytes);
-    const bytes = Math.min((this.bodyBytes || request.bodyBytes) + answerBytes, MAX_COUNTED_BYTES);
-    if (hasEnded || sizes.bytes === undefined) sizes.observe(bytes);
-    callers?.learn(request);
-    queue.take(flow, -this.heldSeats);
-    this.heldSeats = 0;
+  leaveSeats(): void {
+    if (this.heldSeats === 0) return;
+    if (this.place.sizes.bytes === undefined) this.recordSize(false);
+    this.freeSeats();
   }
 
   release(): void {
-    if (this.isQueued) this.leaveQueue(this.request.exchange.aborted ?? new Error("a call ended while it was queued"));
+    const { aborted } = this.request.exchange;
+    if (this.isQueued) this.leaveQueue(aborted ?? new Error("a call ended while it was queued"));
     if (!this.isWorking) return;
     const { load, caller } = this.place;
-    this.leaveSeats(true);
+    this.recordSize(aborted === undefined);
+    this.freeSeats();
     this.isWorking = false;
     caller.working--;
     load.working--;
     load.reservedBytes -= this.heldBytes;
+  }
+
+  /** What the call reserved stands in for an answer that is not out yet, or never was. */
+  private recordSize(isAnswered: boolean): void {
+    const { request } = this;
+    const answerBytes = Math.max(request.answerBytes, request.exchange.sentBytes, isAnswered ? 0 : this.chargedBytes);
+    this.place.sizes.observe(Math.min((this.bodyBytes || request.bodyBytes) + answerBytes, MAX_COUNTED_BYTES));
+  }
+
+  private freeSeats(): void {
+    const { queue, flow, callers } = this.place;
+    callers?.learn(this.request);
+    queue.take(flow, -this.heldSeats);
+    this.heldSeats = 0;
   }
 }
 
