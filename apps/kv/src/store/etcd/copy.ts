@@ -13,9 +13,11 @@ import {
   type Keyspace,
   OPEN,
   ROLL_CALL,
+  TOMBSTONES,
   TURN,
 } from "./layout.ts";
 import { Records } from "./records.ts";
+import { entryKeysIn } from "./tombstones.ts";
 
 /** A replica's copy of all that kv keeps in etcd, as it was at one revision. */
 export class Copy {
@@ -71,12 +73,12 @@ export class Copy {
   }
 
   finishLoading(): void {
-    this.replayJournal([]);
+    this.replayJournal(new Set());
   }
 
   /** Applies the events of the next revision, and returns the keys of the entries that changed. */
   apply(revision: number, events: Event[]): string[] {
-    const changed: string[] = [];
+    const changed = new Set<string>();
     // While a journal is being written out, the records get nothing that the copy does not have.
     const isAhead = this.head.journal !== undefined;
     let next: StoredHead | undefined;
@@ -89,7 +91,7 @@ export class Copy {
       else if (!isAhead) this.write(key.slice(DATA.length), stored?.value, changed);
     }
     this.revision = revision;
-    if (next === undefined) return changed;
+    if (next === undefined) return [...changed];
 
     if (next.head.previous !== this.head.id) throw new Error("a commit is missing from the copy of etcd");
     this.stored = next;
@@ -97,7 +99,7 @@ export class Copy {
     if (next.head.records !== this.records.table.size) throw new Error("the copy of etcd has other records");
     this.turns.delete(replicaOf(next.head));
     if (replicaOf(next.head) === this.replica) this.lastOwnCommit = next.head.id;
-    return changed;
+    return [...changed];
   }
 
   /** The parts that have yet to be written out. */
@@ -115,7 +117,7 @@ export class Copy {
     else this.journal.delete(key);
   }
 
-  private replayJournal(changed: string[]): void {
+  private replayJournal(changed: Set<string>): void {
     const nameOf = (key: Uint8Array) => this.keyspace.nameOf(key, DATA.length);
     for (const [, part] of this.pendingJournal()) {
       for (const { request } of operationsIn(part)) {
@@ -137,8 +139,11 @@ export class Copy {
     return keys;
   }
 
-  private write(key: string, value: Uint8Array | undefined, changed: string[]): void {
+  private write(key: string, value: Uint8Array | undefined, changed: Set<string>): void {
     this.records.write(key, value && asBuffer(value));
-    if (key.startsWith(ENTRIES)) changed.push(key);
+    if (key.startsWith(ENTRIES)) changed.add(key);
+    // etcd has no event for an entry that one commit both made and deleted, but its range's index moves.
+    else if (value && key.startsWith(TOMBSTONES))
+      for (const entryKey of entryKeysIn(key, asBuffer(value))) changed.add(entryKey);
   }
 }

@@ -56,7 +56,7 @@ export class Tombstones {
   }
 }
 
-function entryKeysIn(recordKey: string, record: Buffer): string[] {
+export function entryKeysIn(recordKey: string, record: Buffer): string[] {
   const entries = `${ENTRIES}${datacenterOf(recordKey)}/`;
   const [, ...storageKeys] = record.toString("latin1").split("\n");
   return storageKeys.map((storageKey) => entries + storageKey);

@@ -131,6 +131,15 @@ export function storeSuite(factory: StoreFactory): void {
       expect(await reader.changes(under("p/"), written)).toBeUndefined();
     });
 
+    test("a key that one transaction makes and deletes moves its range's index, also in a remembered snapshot", async () => {
+      const { writer, reader } = await open();
+      const { index: from } = await writer.write(set("p/a"));
+      await reader.snapshot(under("p/"));
+      const { index } = await writer.transact([set("p/brief"), op("delete", "p/brief")]);
+      expect((await reader.snapshot(under("p/"))).index).toBe(index);
+      expect((await reader.changes(under("p/"), from))?.rows.map(shown)).toEqual(["p/brief absent"]);
+    });
+
     test("a snapshot never shows half of a transaction", async () => {
       const { writer, store, fill } = await open();
       await fill("p/", 1100);
