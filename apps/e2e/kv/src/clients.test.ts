@@ -235,7 +235,8 @@ test("the manual's way off Consul keeps keys, flags, rights and secrets", { time
     AccessorID: user.accessor,
     ExpirationTime: expect.any(String),
   });
-  // A watcher that comes over with Consul's index is answered at once.
+  // A watcher that comes over with Consul's index is answered at once. The manual promises that on Redis alone.
+  if (process.env.HEXAD_TEST_ETCD) return;
   const { index } = await old.send("GET /kv/app/?recurse");
   expect((await fresh.send(`GET /kv/app/?recurse&index=${index}&wait=10m`)).index).toBeGreaterThan(index);
 });
