@@ -1,18 +1,22 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { crc32 } from "node:zlib";
+import type { Parameter } from "@hexad/transcoder";
 import { LRUCache } from "lru-cache";
 import type { ServerRequest } from "../request.ts";
-import { Flow } from "./fair-queue.ts";
+import { Flow } from "./flow.ts";
 
 const REMEMBERED = 4096;
 
 /** So that a new credential seldom waits behind a bad one from the same address. */
 const CALLERS_PER_ADDRESS = 8;
 
-/** A caller's next call of an RPC is expected to be about as large as its last so many. */
+/** A caller chooses the names of its parameters, so further kinds of one RPC count as the plain one. */
+const KINDS_PER_RPC = 16;
+
+/** A caller's next call of a kind is expected to be about as large as its last so many. */
 const CALLS_AVERAGED = 4;
 
-/** What is known of one caller's calls of one RPC. */
+/** What is known of one caller's calls of one kind. */
 export class CallSizes {
   /** Of the request and its answer. Undefined until a call has ended. */
   bytes: number | undefined;
@@ -26,11 +30,16 @@ export class Caller {
   readonly ordinary = new Flow();
   readonly essential = new Flow();
   working = 0;
-  private readonly sizes = new Map<object, CallSizes>();
+  private readonly sizes = new Map<object, Map<number, CallSizes>>();
 
-  sizesOf(rpc: object): CallSizes {
-    let sizes = this.sizes.get(rpc);
-    if (sizes === undefined) this.sizes.set(rpc, (sizes = new CallSizes()));
+  /** A kind of call is an RPC with the names of its query's parameters, which tell a listing from the read of a key. */
+  sizesOf(rpc: object, parameters: readonly Parameter[]): CallSizes {
+    let kinds = this.sizes.get(rpc);
+    if (kinds === undefined) this.sizes.set(rpc, (kinds = new Map<number, CallSizes>()));
+    const named = parameters.reduce((sum, [name]) => crc32(name, sum), 0);
+    const kind = kinds.size < KINDS_PER_RPC || kinds.has(named) ? named : 0;
+    let sizes = kinds.get(kind);
+    if (sizes === undefined) kinds.set(kind, (sizes = new CallSizes()));
     return sizes;
   }
 }

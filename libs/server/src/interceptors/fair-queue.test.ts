@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { FairQueue, Flow, OWN_SEATS, SEATS } from "./fair-queue.ts";
+import { FairQueue, OWN_SEATS, SEATS } from "./fair-queue.ts";
+import { Flow } from "./flow.ts";
 
 test("callers that wait get equal seats, whatever their calls cost and however many they have queued", async () => {
   const queue = new FairQueue();
@@ -76,3 +77,16 @@ test.each([3, 20, 200])(
     expect(startedIn).toBeLessThan(10);
   },
 );
+
+test("one caller's kinds of call take turns, and the calls of each start in order", async () => {
+  const [queue, flow, started] = [new FairQueue(), new Flow(), []];
+  const [listing, read] = [{}, {}];
+  queue.take(flow, SEATS);
+  for (const name of ["list 1", "list 2", "list 3", "read 1", "read 2"]) {
+    const [kind, seats] = name.startsWith("list") ? [listing, 64] : [read, 1];
+    queue.enqueue(flow, { kind, seats, start: () => started.push(name) });
+  }
+  queue.take(flow, -SEATS);
+  await nextTurn();
+  expect(started).toEqual(["list 1", "read 1", "list 2", "read 2", "list 3"]);
+});

@@ -1,3 +1,5 @@
+import type { Flow, Waiter } from "./flow.ts";
+
 /** How much work one caller may have at once. It keeps a turn of the event loop to some milliseconds, and still fills batches. */
 export const SEATS = 256;
 
@@ -6,23 +8,6 @@ export const OWN_SEATS = 16;
 
 /** Callers' own seats are not among these, or enough busy callers would leave none for a large call. */
 const SHARED_SEATS = SEATS - OWN_SEATS;
-
-export interface Waiter {
-  readonly seats: number;
-  /** It has left the queue, and its seats have been taken for it. */
-  start(): void;
-  previous?: Waiter;
-  next?: Waiter;
-}
-
-/** One caller's part of a queue. Its waiters are a linked list, which any of them can leave at once. */
-export class Flow {
-  seats = 0;
-  deficit = 0;
-  length = 0;
-  first: Waiter | undefined;
-  last: Waiter | undefined;
-}
 
 /** Shares seats between callers by deficit round robin, so those who wait get equal seats and not equal calls. */
 export class FairQueue {
@@ -34,7 +19,7 @@ export class FairQueue {
   /** Takes the seats, unless that would overtake anyone who has a right to them. */
   tryTake(flow: Flow, seats: number): boolean {
     const isFree = this.backlog.size === 0 && this.hasRoom(flow, seats);
-    if (!isFree && (flow.first !== undefined || flow.seats + seats > OWN_SEATS)) return false;
+    if (!isFree && (flow.length > 0 || flow.seats + seats > OWN_SEATS)) return false;
     this.take(flow, seats);
     return true;
   }
@@ -47,11 +32,7 @@ export class FairQueue {
   }
 
   enqueue(flow: Flow, waiter: Waiter): void {
-    waiter.previous = flow.last;
-    if (flow.last) flow.last.next = waiter;
-    else flow.first = waiter;
-    flow.last = waiter;
-    flow.length++;
+    flow.add(waiter);
     this.backlog.add(flow);
     this.dispatchSoon();
   }
@@ -101,13 +82,8 @@ export class FairQueue {
   }
 
   private unlink(flow: Flow, waiter: Waiter): void {
-    const { previous, next } = waiter;
-    if (previous) previous.next = next;
-    else flow.first = next;
-    if (next) next.previous = previous;
-    else flow.last = previous;
-    waiter.previous = waiter.next = undefined;
-    if (--flow.length > 0) return;
+    flow.remove(waiter);
+    if (flow.length > 0) return;
     flow.deficit = 0;
     this.backlog.delete(flow);
   }

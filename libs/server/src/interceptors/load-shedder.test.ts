@@ -8,8 +8,8 @@ function shedder() {
   const intercept = new LoadShedder(2048, memory, new Registry()).interceptor({ essential: [renew.method] });
   const callerOf = (rpc) => {
     const { before } = intercept(rpc);
-    return (address) => {
-      const exchange = { method: "GET", sentBytes: 0 };
+    return (address, parameters = []) => {
+      const exchange = { method: "GET", sentBytes: 0, parameters };
       const request = { address, exchange, headers: {}, service: { name: "kv" }, answerBytes: 0, bodyBytes: 0 };
       try {
         void before(request);
@@ -47,4 +47,12 @@ test("calls that wait for the memory budget do not count against the next one's 
     slot.charge(50e6);
     slot.leaveSeats();
   }
+});
+
+test("a caller's listings do not raise the cost of its plain reads", () => {
+  const { put: read } = shedder();
+  const answer = (request, answerBytes) => Object.assign(request, { answerBytes }).slot.release();
+  answer(read("caller"), 100);
+  answer(read("caller", [["recurse"]]), 1 << 20);
+  expect([read("caller").slot.seats, read("caller", [["recurse"]]).slot.seats]).toEqual([1, 128]);
 });

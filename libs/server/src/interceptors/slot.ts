@@ -1,6 +1,7 @@
 import type { RequestSlot, ServerRequest } from "../request.ts";
 import type { Caller, CallSizes, Callers } from "./callers.ts";
-import { type FairQueue, type Flow, OWN_SEATS, SEATS, type Waiter } from "./fair-queue.ts";
+import { type FairQueue, OWN_SEATS, SEATS } from "./fair-queue.ts";
+import type { Flow, Waiter } from "./flow.ts";
 import { MIN_BUDGETED_BYTES } from "./memory-budget.ts";
 
 /** Moving so many bytes costs about as much as all else about a small call. */
@@ -57,7 +58,11 @@ export class Slot implements RequestSlot, Waiter {
     this.since = request.startedAt;
   }
 
-  /** A caller's first calls of an RPC may be of any size, so only a few of them start together. */
+  get kind(): object {
+    return this.place.sizes;
+  }
+
+  /** A caller's first calls of a kind may be of any size, so only a few of them start together. */
   get seats(): number {
     const { bytes } = this.place.sizes;
     return Math.max(seatsFor(Math.max(this.bodyBytes, bytes ?? 0)), bytes === undefined ? OWN_SEATS : 0);
