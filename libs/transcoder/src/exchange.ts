@@ -101,7 +101,7 @@ export abstract class Exchange implements RestRequest {
     });
   }
 
-  send({ status, headers, body = "", pieces }: RestReply): void {
+  send({ status, headers, body = "", chunks, pieces }: RestReply): void {
     if (this.closed) return;
     if (pieces) {
       this.writeHead(status, headers);
@@ -109,9 +109,12 @@ export abstract class Exchange implements RestRequest {
       return;
     }
     const bodiless = isBodiless(status);
-    if (!bodiless) headers["content-length"] = String((this.sentBytes = Buffer.byteLength(body)));
+    const bytes = chunks?.reduce((sum, { length }) => sum + length, 0) ?? Buffer.byteLength(body);
+    if (!bodiless) headers["content-length"] = String((this.sentBytes = bytes));
     this.writeHead(status, headers);
-    this.end(bodiless || this.method === "HEAD" ? undefined : body);
+    if (bodiless || this.method === "HEAD") this.end();
+    else if (chunks) this.endWithAll(chunks);
+    else this.end(body);
   }
 
   writeHead(status: number, headers: Record<string, string>): void {
@@ -133,6 +136,10 @@ export abstract class Exchange implements RestRequest {
     this.closed = true;
     if (!this.hasEnded) this.abort(CLIENT_GONE);
     this.onClose?.();
+  }
+
+  protected endWithAll(chunks: Uint8Array[]): void {
+    this.end(Buffer.concat(chunks));
   }
 
   private async sendPieces(pieces: Iterable<Chunk>): Promise<void> {

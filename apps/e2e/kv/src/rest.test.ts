@@ -256,6 +256,19 @@ describe("large prefixes", () => {
     }
   });
 
+  test("a listing that keeps changing says what its pages say, on the HTTP/1.1 fast path and off it", async () => {
+    const [api, prefix] = [await admin(), newPrefix()];
+    const keys = numbered(prefix, 300);
+    await api.fill(keys);
+    for (const [round, connection] of ["close", "keep-alive", "close", "keep-alive", "keep-alive"].entries()) {
+      await api.put(keys[round * 70], `round ${round}`);
+      const headers = { connection, "x-consul-token": api.token };
+      const list = async () => (await (await server()).request(`/v1/kv/${prefix}?recurse`, { headers })).json();
+      const paged = (await pages(api, `${prefix}?recurse`, 100)).flat();
+      expect([await list(), await list()]).toEqual([paged, paged]);
+    }
+  });
+
   test("a listing that is sent in parts says what its pages say, over REST and RPC, also after a change", async () => {
     const [hexad, api, prefix] = [await server(), await admin(), newPrefix() + "long".repeat(250)];
     const names = ["a", ...numbered("a/", 400), ...numbered("hidden/", 1100), ...numbered("z", 200)];

@@ -93,10 +93,8 @@ export class RowList<Part extends RowPart = RowPart> {
     return this.bytes > PART_BYTES;
   }
 
-  /** Undefined unless every part has that form. */
-  get packed(): PackedEntries[] | undefined {
-    const packed = this.parts.flatMap((part) => part.packed ?? []);
-    return packed.length === this.parts.length ? packed : undefined;
+  get isPacked(): boolean {
+    return this.parts.every(({ packed }) => packed !== undefined);
   }
 
   /** Always the same array. */

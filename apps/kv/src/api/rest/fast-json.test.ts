@@ -3,10 +3,12 @@ import { EntrySchema } from "@hexad/contracts/hexad/kv/v1/kv_pb";
 import { JsonEncoder } from "@hexad/transcoder";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { RowList } from "../../domain/row-list.ts";
 import { shownScope } from "../../domain/scope.ts";
 import { entryJson } from "./entry-json.ts";
 import { json } from "./json.ts";
-import { packedJson } from "./packed-json.ts";
+import { packedBody } from "./packed-body.ts";
+import { pretty } from "./pretty.ts";
 
 const plainJson = new JsonEncoder(json).message(EntrySchema);
 
@@ -22,7 +24,7 @@ const stored = fc.record({
   flags: fc.bigInt({ min: 0n, max: 2n ** 64n - 1n }),
   session: fc.oneof(fc.constant(""), fc.uuid()),
 });
-const steps = fc.array(fc.array(stored, { maxLength: 6 }), { minLength: 1, maxLength: 3 });
+const steps = fc.array(fc.array(stored, { minLength: 1, maxLength: 6 }), { minLength: 1, maxLength: 3 });
 
 function pack(rows) {
   const line = (row) => [row.created, row.modified, row.locks, row.flags, row.value.length, row.session].join(" ");
@@ -33,6 +35,9 @@ function pack(rows) {
     values: Buffer.concat(rows.map(({ value }) => value)),
   };
 }
+
+const partOf = (rows) => ({ packed: pack(rows), length: rows.length, bytes: 0 });
+const textOf = ({ body, chunks }) => (body ?? Buffer.concat(chunks)).toString();
 
 function entryOf({ created, modified, locks, ...row }, scope) {
   const indexes = { createIndex: BigInt(created), modifyIndex: BigInt(modified), lockIndex: BigInt(locks) };
@@ -50,33 +55,37 @@ test("an entry is written as the transcoder writes it", () => {
 });
 
 test("a listing that shares parts with earlier ones, in any place, is written as a new one is", () => {
-  const parts = fc.array(fc.array(stored, { maxLength: 3 }), { minLength: 4, maxLength: 4 });
+  const parts = fc.array(fc.array(stored, { minLength: 1, maxLength: 3 }), { minLength: 4, maxLength: 4 });
   const versions = fc.array(fc.shuffledSubarray([0, 1, 2, 3]), { minLength: 3 });
   fc.assert(
     fc.property(parts, versions, scopes, (given, orders, scope) => {
-      const packed = given.map(pack);
+      const packed = given.map(partOf);
       for (const order of orders) {
         const entries = order.flatMap((i) => given[i]).map((row) => plainJson(entryOf(row, shownScope(scope))));
         if (entries.length === 0) continue;
-        const shared = order.map((i) => packed[i]);
-        expect(packedJson(shared, entries.length, scope).toString()).toBe(`[${entries.join()}]`);
+        const list = new RowList(order.map((i) => packed[i]));
+        const answers = [1, 2, 3].map(() => ({
+          headers: { "content-type": "application/json" },
+          ...packedBody(list, scope),
+        }));
+        expect(answers.map(textOf)).toEqual(answers.map(() => `[${entries.join()}]`));
+        expect(textOf(pretty(answers[0]))).toBe(textOf(pretty(answers[2])));
       }
     }),
   );
 });
 
 test("packed rows are written as their entries are, and a body outlives the next", () => {
-  let previous = { body: Buffer.alloc(0), expected: "" };
+  let previous = { answer: { body: Buffer.alloc(0) }, expected: "" };
   fc.assert(
     fc.property(steps, scopes, (given, scope) => {
-      const packed = given.map(pack);
+      const packed = given.map(partOf);
       const entries = given.flat().map((row) => entryOf(row, shownScope(scope)));
-      fc.pre(entries.length > 0);
       const latest = {
-        body: packedJson(packed, entries.length, scope),
+        answer: packedBody(new RowList(packed), scope),
         expected: `[${entries.map(plainJson).join()}]`,
       };
-      for (const { body, expected } of [previous, latest]) expect(body.toString()).toBe(expected);
+      for (const { answer, expected } of [previous, latest]) expect(textOf(answer)).toBe(expected);
       previous = latest;
     }),
   );

@@ -23,8 +23,8 @@ function* partsAsJson(listing: LargeListing): Iterable<Buffer> {
   const { rows, view } = listing;
   if (!view.range.withValues) {
     for (const names of listing.namesInParts()) yield Buffer.from(JSON.stringify(names));
-  } else if (listing.isWhole && rows.packed) {
-    for (const { packed, length } of rows.parts) if (packed) yield packedJson([packed], length, view.range.scope);
+  } else if (listing.isWhole && rows.isPacked) {
+    for (const { packed, length } of rows.parts) if (packed) yield packedJson(packed, length, view.range.scope);
   } else {
     for (const entries of listing.entriesInParts()) yield Buffer.from(`[${entries.map(entryJson).join()}]`);
   }

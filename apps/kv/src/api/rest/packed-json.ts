@@ -3,7 +3,6 @@ import { type Scope, shownScope } from "../../domain/scope.ts";
 import { scopeJson } from "./entry-json.ts";
 
 const [LINE_FEED, SPACE, QUOTE, ZERO, EQUALS, BACKSLASH, CLOSING_BRACE] = [0x0a, 0x20, 0x22, 0x30, 0x3d, 0x5c, 0x7d];
-const COMMA = 0x2c;
 
 /** From this size on, a call of Node's own encoder costs less than the loop here. */
 const NATIVE_BASE64_BYTES = 256;
@@ -48,38 +47,24 @@ const MODIFY_INDEX = new Label(',"ModifyIndex":');
 
 let scratch = Buffer.alloc(0);
 
-/** Where a part's JSON lies in the last body that had it, without the comma or bracket before it. */
-const rendered = new WeakMap<PackedEntries, Buffer>();
-
 /**
  * The fast path for a listing: its JSON straight from packed entries, with no object or string for a row. The plain
- * one encodes each entry. There must be at least one entry, and all must be in `scope`. A list of several parts that
- * has changed shares most of them with its last version, and their JSON is copied.
+ * one encodes each entry. There must be at least one entry, and all must be in `scope`.
  */
-export function packedJson(parts: PackedEntries[], count: number, scope: Scope): Buffer {
+export function packedJson(entries: PackedEntries, count: number, scope: Scope): Buffer {
+  const { keys, attributes, values } = entries;
   const place = new Label(scopeJson(shownScope(scope)));
-  const room = parts.reduce(
-    (bytes, { keys, attributes, values }) => bytes + 2 * keys.length + attributes.length + 2 * values.length,
-    count * (ENTRY_FRAME_BYTES + place.length),
-  );
+  const room = 2 * keys.length + attributes.length + 2 * values.length + count * (ENTRY_FRAME_BYTES + place.length);
   if (scratch.length < room) scratch = Buffer.allocUnsafeSlow(room);
-  let end = 0;
-  const ends = parts.map((part) => {
-    const known = rendered.get(part);
-    if (!known?.length) return (end = writeRows(scratch, end, part, place));
-    scratch[end++] = COMMA;
-    scratch.set(known, end);
-    return (end += known.length);
-  });
+  const end = writeRows(scratch, entries, place);
   scratch.write("[", 0);
   scratch.write("]", end);
-  const body = Buffer.from(scratch.subarray(0, end + 1));
-  if (parts.length > 1) parts.forEach((part, i) => rendered.set(part, body.subarray((ends[i - 1] ?? 0) + 1, ends[i])));
-  return body;
+  return Buffer.from(scratch.subarray(0, end + 1));
 }
 
 /** Each entry follows a comma. */
-function writeRows(out: Buffer, at: number, { keys, keyOffset, attributes, values }: PackedEntries, place: Label) {
+function writeRows(out: Buffer, { keys, keyOffset, attributes, values }: PackedEntries, place: Label) {
+  let at = 0;
   const view = viewOf(out);
   const attributeView = viewOf(attributes);
   const valueView = viewOf(values);

@@ -18,7 +18,7 @@ import { PART_BYTES } from "../../domain/row-list.ts";
 import { entryJson } from "./entry-json.ts";
 import { json } from "./json.ts";
 import { listPieces } from "./list-pieces.ts";
-import { packedJson } from "./packed-json.ts";
+import { packedBody } from "./packed-body.ts";
 import { isOn } from "./parameters.ts";
 
 /** A socket copies text for each of its readers, and bytes for none. */
@@ -73,8 +73,8 @@ export function readReply(output: ReadResponse, input: ReadRequest, request: Res
 
 function readBody(output: ReadResponse, { selection, key }: ReadRequest, request: RestRequest): RestReply {
   if (output instanceof LargeListing) return { status: 200, headers: jsonHeaders(), pieces: listPieces(output) };
-  const whole = output instanceof WholeListing ? packedBody(output) : undefined;
-  if (whole) return { status: 200, headers: jsonHeaders(), body: whole };
+  const whole = output instanceof WholeListing ? packedBody(output.rows, output.scope) : undefined;
+  if (whole) return { status: 200, headers: jsonHeaders(), ...whole };
   const { entries, names } = output;
   if (selection === Selection.NAMES && (names.length > 0 || key === ""))
     return listReply(names, (name) => JSON.stringify(name));
@@ -88,15 +88,6 @@ function readBody(output: ReadResponse, { selection, key }: ReadRequest, request
     bodies.set(entry, (body = text.length > MAX_TEXT_BODY_LENGTH ? Buffer.from(text) : text));
   }
   return { status: 200, headers: jsonHeaders(), body };
-}
-
-/** Undefined unless the store gave the rows in packed form. */
-function packedBody({ rows, scope }: WholeListing): string | Buffer | undefined {
-  const known = bodies.get(rows);
-  if (known !== undefined || rows.packed === undefined || rows.length === 0) return known;
-  const body = packedJson(rows.packed, rows.length, scope);
-  bodies.set(rows, body);
-  return body;
 }
 
 /** A value is anyone's bytes, so a browser must not run it. */

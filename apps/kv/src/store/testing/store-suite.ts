@@ -156,14 +156,15 @@ export function storeSuite(factory: StoreFactory): void {
       const { index } = await writer.transact([set("a", "one", { flags: 7n }), set("é", "")]);
       const { rows } = await reader.snapshot(under(""));
       expect(rows.all.map(shown)).toEqual(["a=one", "é="]);
-      if (rows.packed === undefined) return;
-      const lines = rows.packed.flatMap(({ keys, keyOffset, attributes }) =>
+      if (!rows.isPacked) return;
+      const packed = rows.parts.flatMap((part) => part.packed ?? []);
+      const lines = packed.flatMap(({ keys, keyOffset, attributes }) =>
         String(keys)
           .split("\n")
           .map((line, i) => `${line.slice(keyOffset)}: ${String(attributes).split("\n")[i] ?? ""}`),
       );
       expect(lines).toEqual([`a: ${index} ${index} 0 7 3 `, `é: ${index} ${index} 0 0 0 `]);
-      expect(rows.packed.map(({ values }) => String(values)).join("")).toBe("one");
+      expect(packed.map(({ values }) => String(values)).join("")).toBe("one");
     });
 
     test("listings and recursive deletes past their limits are refused whole", async () => {

@@ -78,6 +78,15 @@ export class SocketExchange extends Exchange implements RestExchange {
     return socket.writableNeedDrain ? drainOf(socket) : undefined;
   }
 
+  protected override endWithAll(chunks: Uint8Array[]): void {
+    const { socket } = this;
+    socket.cork();
+    this.transmit("", "");
+    if (socket.writable) for (const chunk of chunks) socket.write(chunk);
+    this.end();
+    socket.uncork();
+  }
+
   private transmit(framing: string, chunk: Chunk, onWritten?: (error?: Error | null) => void): void {
     const { socket } = this;
     const before = this.head + framing;
