@@ -8,6 +8,9 @@ import { MIN_BUDGETED_BYTES } from "./memory-budget.ts";
 const BYTES_PER_SEAT = 8 << 10;
 const MAX_SEATS = SEATS / 2;
 
+/** Node spends about three times as long on a small call over HTTP/2. */
+const HTTP2_SEATS = 3;
+
 /** A body is held as it came, joined and decoded. An answer is held as it was read, and encoded. */
 const COPIES = 3;
 const MAX_COUNTED_BYTES = 4 << 20;
@@ -65,7 +68,8 @@ export class Slot implements RequestSlot, Waiter {
   /** A caller's first calls of a kind may be of any size, so only a few of them start together. */
   get seats(): number {
     const { bytes } = this.place.sizes;
-    return Math.max(seatsFor(Math.max(this.bodyBytes, bytes ?? 0)), bytes === undefined ? OWN_SEATS : 0);
+    const least = bytes === undefined ? OWN_SEATS : this.request.exchange.stream ? HTTP2_SEATS : 1;
+    return Math.max(seatsFor(Math.max(this.bodyBytes, bytes ?? 0)), least);
   }
 
   get expectedBytes(): number {

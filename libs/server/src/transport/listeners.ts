@@ -17,8 +17,8 @@ const HTTP2_PREFACE = "PRI * HTTP/2.0";
 /** Headers between the stated limit and this one still get the API's own error; larger ones get a bare refusal. */
 const PARSER_HEADER_BYTES = 4 * MAX_HEADER_BYTES;
 
-/** Starting one takes about 0.2 ms, so thousands that greet us together would stall every other caller. */
-const NEW_SESSIONS_PER_TURN = 64;
+/** Starting or ending one takes about 0.2 ms, so thousands that come or go together would stall every other caller. */
+const SESSIONS_PER_TURN = 16;
 
 /** The two API ports. Each speaks HTTP/1.1 and HTTP/2: the plain one tells them apart by their first bytes. */
 export class ApiListeners {
@@ -108,13 +108,17 @@ export class ApiListeners {
   }
 
   private serveHttp2(socket: Socket): void {
+    socket.allowHalfOpen = true;
+    socket.once("end", () => this.endInTurn(socket));
     // After GOAWAY a session sends no pings, and only TCP can notice a client that vanishes.
     this.http2.emit("connection", socket.setKeepAlive(true, this.times.timeoutMs));
   }
 
-  private readonly serveHttp2InTurn = paced(NEW_SESSIONS_PER_TURN, (socket: Socket) => {
+  private readonly serveHttp2InTurn = paced(SESSIONS_PER_TURN, (socket: Socket) => {
     if (socket.writable) this.serveHttp2(socket);
   });
+
+  private readonly endInTurn = paced(SESSIONS_PER_TURN, (socket: Socket) => socket.end());
 
   private sniff(socket: Socket): void {
     let seen = Buffer.alloc(0);
@@ -128,7 +132,6 @@ export class ApiListeners {
       socket.off("data", onData).off("end", drop);
       if (start === HTTP2_PREFACE) {
         socket.pause().unshift(seen);
-        socket.allowHalfOpen = false;
         this.serveHttp2InTurn(socket);
       } else {
         this.http1FastPath.adopt(socket.off("error", drop), seen);
