@@ -66,6 +66,8 @@ export default defineConfig(({ mode }) => {
       setupFiles: "libs/testing/src/setup.ts",
       reporters: ["default", "./scripts/summary-reporter.js"],
       sequence: { sequencer: LongestFirst },
+      // Loading the libraries anew for each file took a fifth of the time. Some release tests set the environment.
+      isolate: mode === "release",
       testTimeout: 60_000,
       hookTimeout: 120_000,
       // One more than CI has cores, since many tests wait for a lease or a session to run out.

@@ -9,6 +9,8 @@ import { repositoryRoot } from "./needs.ts";
 /** Keeps a test that sends thousands of requests from holding them all. */
 const KEPT_BYTES = 64 << 20;
 
+let checker: Promise<AnswerChecker> | undefined;
+
 /**
  * Notes every REST answer that `request` gets from a Hexad. The function that it returns says how those since its last
  * call depart from /openapi.json.
@@ -16,7 +18,6 @@ const KEPT_BYTES = 64 << 20;
 export function watchAnswers(): () => Promise<string[]> {
   let noted: Exchanged[] = [];
   let bytes = 0;
-  let checker: Promise<AnswerChecker> | undefined;
   onAnswer((base, exchanged) => {
     const isRest = !/^\/(openapi\.json|console\b|\w+(\.\w+)+\/\w+)/.test(exchanged.path);
     // The document is that of a server that runs every service.
