@@ -10,8 +10,9 @@ const REMEMBERED = 4096;
 /** So that a new credential seldom waits behind a bad one from the same address. */
 const CALLERS_PER_ADDRESS = 8;
 
-/** A caller chooses the names of its parameters, so further kinds of one RPC count as the plain one. */
-const KINDS_PER_RPC = 16;
+/** A caller chooses the names of its parameters. Past so many kinds of call, an RPC's further ones count as one. */
+const MAX_KINDS = 64;
+const FURTHER_KINDS = -1;
 
 /** A caller's next call of a kind is expected to be about as large as its last so many. */
 const CALLS_AVERAGED = 4;
@@ -31,15 +32,19 @@ export class Caller {
   readonly essential = new Flow();
   working = 0;
   private readonly sizes = new Map<object, Map<number, CallSizes>>();
+  private kindCount = 0;
 
   /** A kind of call is an RPC with the names of its query's parameters, which tell a listing from the read of a key. */
   sizesOf(rpc: object, parameters: readonly Parameter[]): CallSizes {
     let kinds = this.sizes.get(rpc);
     if (kinds === undefined) this.sizes.set(rpc, (kinds = new Map<number, CallSizes>()));
-    const named = parameters.reduce((sum, [name]) => crc32(name, sum), 0);
-    const kind = kinds.size < KINDS_PER_RPC || kinds.has(named) ? named : 0;
+    const named = parameters.reduce((sum, [name]) => sum + crc32(name), 0);
+    const kind = named === 0 || this.kindCount < MAX_KINDS || kinds.has(named) ? named : FURTHER_KINDS;
     let sizes = kinds.get(kind);
-    if (sizes === undefined) kinds.set(kind, (sizes = new CallSizes()));
+    if (sizes === undefined) {
+      kinds.set(kind, (sizes = new CallSizes()));
+      this.kindCount++;
+    }
     return sizes;
   }
 }

@@ -78,15 +78,17 @@ test.each([3, 20, 200])(
   },
 );
 
-test("one caller's kinds of call take turns, and the calls of each start in order", async () => {
+test("one caller's kinds of call take turns by cost, and the calls of each start in order", async () => {
   const [queue, flow, started] = [new FairQueue(), new Flow(), []];
   const [listing, read] = [{}, {}];
   queue.take(flow, SEATS);
   for (const name of ["list 1", "list 2", "list 3", "read 1", "read 2"]) {
-    const [kind, seats] = name.startsWith("list") ? [listing, 64] : [read, 1];
+    const [kind, seats] = name.startsWith("list") ? [listing, 128] : [read, 1];
     queue.enqueue(flow, { kind, seats, start: () => started.push(name) });
   }
-  queue.take(flow, -SEATS);
-  await nextTurn();
-  expect(started).toEqual(["list 1", "read 1", "list 2", "read 2", "list 3"]);
+  while (flow.length > 0) {
+    queue.take(flow, -flow.seats);
+    await nextTurn();
+  }
+  expect(started).toEqual(["list 1", "read 1", "read 2", "list 2", "list 3"]);
 });

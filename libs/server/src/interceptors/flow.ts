@@ -1,3 +1,6 @@
+/** A kind's turn lasts for so many seats, which is what the largest call takes. */
+const SEATS_PER_TURN = 128;
+
 export interface Waiter {
   readonly seats: number;
   /** The same object for calls that are alike. */
@@ -12,6 +15,7 @@ export interface Waiter {
 interface Line {
   first: Waiter | undefined;
   last: Waiter | undefined;
+  seatsThisTurn: number;
 }
 
 /** One caller's part of a queue. Its kinds of call take turns, so a small one does not wait for a burst of large ones. */
@@ -27,7 +31,7 @@ export class Flow {
   }
 
   add(waiter: Waiter): void {
-    const line = this.lines.get(waiter.kind) ?? { first: undefined, last: undefined };
+    const line = this.lines.get(waiter.kind) ?? { first: undefined, last: undefined, seatsThisTurn: 0 };
     this.lines.set(waiter.kind, line);
     waiter.previous = line.last;
     if (line.last) line.last.next = waiter;
@@ -36,7 +40,6 @@ export class Flow {
     this.length++;
   }
 
-  /** Its kind goes to the back. */
   remove(waiter: Waiter): void {
     const { kind, previous, next } = waiter;
     const line = this.lines.get(kind);
@@ -47,6 +50,8 @@ export class Flow {
     else line.last = previous;
     waiter.previous = waiter.next = undefined;
     this.length--;
+    if (line.first && (line.seatsThisTurn += waiter.seats) < SEATS_PER_TURN) return;
+    line.seatsThisTurn = 0;
     this.lines.delete(kind);
     if (line.first) this.lines.set(kind, line);
   }

@@ -49,10 +49,14 @@ test("calls that wait for the memory budget do not count against the next one's 
   }
 });
 
-test("a caller's listings do not raise the cost of its plain reads", () => {
-  const { put: read } = shedder();
-  const answer = (request, answerBytes) => Object.assign(request, { answerBytes }).slot.release();
-  answer(read("caller"), 100);
-  answer(read("caller", [["recurse"]]), 1 << 20);
-  expect([read("caller").slot.seats, read("caller", [["recurse"]]).slot.seats]).toEqual([1, 128]);
-});
+test.each([0, 100])(
+  "after %i other kinds of call, a caller's listings do not raise the cost of its plain reads",
+  (count) => {
+    const { put: read } = shedder();
+    const answer = (request, answerBytes) => Object.assign(request, { answerBytes }).slot.release();
+    for (let n = 0; n < count; n++) answer(read("caller", [[`name${n}`]]), 100);
+    answer(read("caller"), 100);
+    answer(read("caller", [["recurse"], ["dc"]]), 8 << 20);
+    expect([read("caller").slot.seats, read("caller", [["dc"], ["recurse"]]).slot.seats]).toEqual([1, 128]);
+  },
+);
