@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { crc32 } from "node:zlib";
-import type { Parameter } from "@hexad/transcoder";
+import type { RestRequest } from "@hexad/transcoder";
 import { LRUCache } from "lru-cache";
 import type { ServerRequest } from "../request.ts";
 import { Flow } from "./flow.ts";
@@ -35,7 +35,7 @@ export class Caller {
   private kindCount = 0;
 
   /** A kind of call is an RPC with the names of its query's parameters, which tell a listing from the read of a key. */
-  sizesOf(rpc: object, parameters: readonly Parameter[]): CallSizes {
+  sizesOf(rpc: object, { parameters }: RestRequest): CallSizes {
     let kinds = this.sizes.get(rpc);
     if (kinds === undefined) this.sizes.set(rpc, (kinds = new Map<number, CallSizes>()));
     const named = parameters.reduce((sum, [name]) => sum + crc32(name), 0);

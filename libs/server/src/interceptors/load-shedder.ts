@@ -80,7 +80,7 @@ export class LoadShedder {
             queue: first ? this.essential : this.ordinary,
             flow: first ? caller.essential : caller.ordinary,
             caller,
-            sizes: caller.sizesOf(rpc, request.exchange.parameters),
+            sizes: caller.sizesOf(rpc, request.exchange),
             callers: known ? undefined : callers,
           });
         },
