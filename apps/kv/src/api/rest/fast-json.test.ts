@@ -24,7 +24,7 @@ const stored = fc.record({
   flags: fc.bigInt({ min: 0n, max: 2n ** 64n - 1n }),
   session: fc.oneof(fc.constant(""), fc.uuid()),
 });
-const steps = fc.array(fc.array(stored, { minLength: 1, maxLength: 6 }), { minLength: 1, maxLength: 3 });
+const steps = fc.array(fc.array(stored, { maxLength: 6 }), { minLength: 1, maxLength: 3 });
 
 function pack(rows) {
   const line = (row) => [row.created, row.modified, row.locks, row.flags, row.value.length, row.session].join(" ");
@@ -55,7 +55,7 @@ test("an entry is written as the transcoder writes it", () => {
 });
 
 test("a listing that shares parts with earlier ones, in any place, is written as a new one is", () => {
-  const parts = fc.array(fc.array(stored, { minLength: 1, maxLength: 3 }), { minLength: 4, maxLength: 4 });
+  const parts = fc.array(fc.array(stored, { maxLength: 3 }), { minLength: 4, maxLength: 4 });
   const versions = fc.array(fc.shuffledSubarray([0, 1, 2, 3]), { minLength: 3 });
   fc.assert(
     fc.property(parts, versions, scopes, (given, orders, scope) => {
@@ -81,6 +81,7 @@ test("packed rows are written as their entries are, and a body outlives the next
     fc.property(steps, scopes, (given, scope) => {
       const packed = given.map(partOf);
       const entries = given.flat().map((row) => entryOf(row, shownScope(scope)));
+      fc.pre(entries.length > 0);
       const latest = {
         answer: packedBody(new RowList(packed), scope),
         expected: `[${entries.map(plainJson).join()}]`,

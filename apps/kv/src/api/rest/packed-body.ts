@@ -26,7 +26,7 @@ export function packedBody(rows: RowList, scope: Scope): Pick<RestReply, "body" 
 function render({ parts }: RowList, scope: Scope): Buffer | Buffer[] {
   const chunks: Buffer[] = [OPENING];
   for (const { packed, length } of parts) {
-    if (packed === undefined) continue;
+    if (packed === undefined || length === 0) continue;
     if (parts.length === 1) return packedJson(packed, length, scope);
     let json = partsJson.get(packed);
     if (json === undefined) {
