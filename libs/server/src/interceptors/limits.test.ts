@@ -1,3 +1,5 @@
+// The server measures its process, which must not hold what other files left. Options of its own get a file a new worker.
+// @vitest-environment-options { "worker": "limits" }
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { connect as connectHttp2, constants } from "node:http2";

@@ -1,3 +1,5 @@
+// The server measures its process, which must not hold what other files left. Options of its own get a file a new worker.
+// @vitest-environment-options { "worker": "memory-budget" }
 import { once } from "node:events";
 import { connect as connectHttp2 } from "node:http2";
 import { connect } from "node:net";
