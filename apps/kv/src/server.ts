@@ -119,6 +119,7 @@ export const server: ServiceServer<typeof schema> = {
         loginRpcs({ ...authority, logins, methods, bindingRules: new BindingRules(acls, methods) }),
       ],
       essential: [
+        KvService.method.release,
         SessionService.method.renewSession,
         SessionService.method.destroySession,
         AgentService.method.updateCheck,

@@ -122,7 +122,7 @@ groups:
       - alert: HexadKvSlow
         expr: >-
           histogram_quantile(0.99, sum by (le)
-          (rate(hexad_request_duration_seconds_bucket{service="kv",rpc=~"Put|Delete|Transact|RenewSession"}[5m]))) > 0.5
+          (rate(hexad_request_duration_seconds_bucket{service="kv",rpc=~"Put|Release|Delete|Transact|RenewSession"}[5m]))) > 0.5
         for: 10m
         labels: { severity: warning }
         annotations:

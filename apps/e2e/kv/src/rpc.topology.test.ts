@@ -37,6 +37,24 @@ describe.each(rpcProtocols)("over %s", (protocol) => {
     expect((await blocked).names).toEqual([]);
   });
 
+  test("a lock is released only for its holder, by a token that may write its key", async () => {
+    const [hexad, api, key] = [await server(), await admin(), `${newPrefix()}a`];
+    const [session, stranger] = [await api.session(), await api.session()];
+    await api.put(`${key}?acquire=${session}`);
+    const kv = hexad.admin(KvService, protocol);
+    const { token } = await api.user(rule("key", key, "read"));
+    const reader = hexad.client(KvService, protocol, { "x-consul-token": token });
+    await expect(reader.release({ key, session })).rejects.toHaveReason("PERMISSION_DENIED");
+    await expect(kv.release({ key })).rejects.toHaveReason("SESSION_MISSING");
+    expect(await kv.release({ key, session: stranger })).toMatchObject({ applied: false, index: 0n });
+    expect((await api.entry(key)).Session).toBe(session);
+
+    const { index } = await kv.release({ key, session, value: Buffer.from("done"), flags: 9n });
+    const [entry] = (await kv.read({ key })).entries;
+    expect(entry).toMatchObject({ session: "", flags: 9n, modifyIndex: index });
+    expect(Buffer.from(entry.value).toString()).toBe("done");
+  });
+
   test.each([Selection.KEY, Selection.PREFIX])(
     "a replica that has settled on an answer sees another's write, and its revocation, at once (selection %i)",
     async (selection) => {

@@ -57,6 +57,7 @@ export function kvRpcs(domain: Domain): Implementation[] {
         return reads.read(request, context);
       },
       put: async (request, context) => noteWrite(await writes.put(request, context.principal), context),
+      release: async (request, context) => noteWrite(await writes.release(request, context.principal), context),
       delete: async (request, context) => noteWrite(await writes.delete(request, context.principal), context),
       async transact(request, context) {
         const { scope, operations } = request;

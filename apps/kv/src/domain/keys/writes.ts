@@ -1,4 +1,4 @@
-import type { DeleteRequest, PutRequest } from "@hexad/contracts/hexad/kv/v1/kv_pb";
+import type { DeleteRequest, PutRequest, ReleaseRequest } from "@hexad/contracts/hexad/kv/v1/kv_pb";
 import { type Identities, type Identity, rightsIn } from "../acl/identities.ts";
 import type { Datacenters } from "../datacenters.ts";
 import { invalidSession, permissionDenied, sessionMissing, valueTooLarge } from "../errors.ts";
@@ -18,7 +18,7 @@ export class Writes {
     private readonly identities: Identities,
   ) {}
 
-  put(request: PutRequest, principal: Identity): Promise<Written> {
+  put(request: Omit<PutRequest, "$typeName">, principal: Identity): Promise<Written> {
     const { key, value, flags, condition } = request;
     checkKey(key);
     if (value.length > MAX_VALUE_BYTES) throw valueTooLarge(MAX_VALUE_BYTES);
@@ -32,6 +32,10 @@ export class Writes {
       case undefined:
         return this.write(request, principal, { verb: "set", value, flags });
     }
+  }
+
+  release(request: ReleaseRequest, principal: Identity): Promise<Written> {
+    return this.put({ ...request, condition: { case: "release", value: request.session } }, principal);
   }
 
   delete(request: DeleteRequest, principal: Identity): Promise<Written> {
@@ -49,7 +53,7 @@ export class Writes {
   }
 
   private async write(
-    request: PutRequest | DeleteRequest,
+    request: Pick<PutRequest, "scope" | "key">,
     principal: Identity,
     operation: Omit<TxnOp, "scope" | "key">,
   ): Promise<Written> {
