@@ -20,9 +20,8 @@ export interface RestReply {
   status: number;
   /** By lower-case name. Content-Length is added. */
   headers: Record<string, string>;
-  body?: string | Uint8Array;
-  /** In place of a body that lies in several buffers, which then need not be joined. */
-  chunks?: Uint8Array[];
+  /** A body that lies in several buffers need not be joined. */
+  body?: string | Uint8Array | Uint8Array[];
   /** In place of a body that is too large to make at once. Other requests are served between its pieces. */
   pieces?: Iterable<string | Uint8Array>;
 }

@@ -101,7 +101,7 @@ export abstract class Exchange implements RestRequest {
     });
   }
 
-  send({ status, headers, body = "", chunks, pieces }: RestReply): void {
+  send({ status, headers, body = "", pieces }: RestReply): void {
     if (this.closed) return;
     if (pieces) {
       this.writeHead(status, headers);
@@ -109,11 +109,11 @@ export abstract class Exchange implements RestRequest {
       return;
     }
     const bodiless = isBodiless(status);
-    const bytes = chunks?.reduce((sum, { length }) => sum + length, 0) ?? Buffer.byteLength(body);
+    const bytes = Array.isArray(body) ? body.reduce((sum, { length }) => sum + length, 0) : Buffer.byteLength(body);
     if (!bodiless) headers["content-length"] = String((this.sentBytes = bytes));
     this.writeHead(status, headers);
     if (bodiless || this.method === "HEAD") this.end();
-    else if (chunks) this.endWithAll(chunks);
+    else if (Array.isArray(body)) this.endWithAll(body);
     else this.end(body);
   }
 

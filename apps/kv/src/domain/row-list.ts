@@ -71,6 +71,10 @@ export interface RowPart {
   keys?(): string[] | undefined;
 }
 
+export interface PackedPart extends RowPart {
+  packed: PackedEntries;
+}
+
 /** The entries of a range, in order. */
 export class RowList<Part extends RowPart = RowPart> {
   readonly length: number;
@@ -93,8 +97,10 @@ export class RowList<Part extends RowPart = RowPart> {
     return this.bytes > PART_BYTES;
   }
 
-  get isPacked(): boolean {
-    return this.parts.every(({ packed }) => packed !== undefined);
+  /** Undefined unless all of them are packed. */
+  get packedParts(): PackedPart[] | undefined {
+    const parts: RowPart[] = this.parts;
+    return parts.every((part): part is PackedPart => part.packed !== undefined) ? parts : undefined;
   }
 
   /** Always the same array. */

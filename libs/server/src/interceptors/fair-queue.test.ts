@@ -1,7 +1,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { FairQueue, OWN_SEATS, SEATS } from "./fair-queue.ts";
+import { FairQueue } from "./fair-queue.ts";
 import { Flow } from "./flow.ts";
+import { OWN_SEATS, SEATS } from "./seats.ts";
 
 test("callers that wait get equal seats, whatever their calls cost and however many they have queued", async () => {
   const queue = new FairQueue();

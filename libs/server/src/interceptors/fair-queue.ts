@@ -1,10 +1,5 @@
 import type { Flow, Waiter } from "./flow.ts";
-
-/** How much work one caller may have at once. It keeps a turn of the event loop to some milliseconds, and still fills batches. */
-export const SEATS = 256;
-
-/** A caller may have so many seats whatever the others have, so a quiet one never waits. */
-export const OWN_SEATS = 16;
+import { OWN_SEATS, SEATS } from "./seats.ts";
 
 /** Callers' own seats are not among these, or enough busy callers would leave none for a large call. */
 const SHARED_SEATS = SEATS - OWN_SEATS;

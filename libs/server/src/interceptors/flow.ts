@@ -1,5 +1,4 @@
-/** A kind's turn lasts for so many seats, which is what the largest call takes. */
-const SEATS_PER_TURN = 128;
+import { MAX_SEATS } from "./seats.ts";
 
 export interface Waiter {
   readonly seats: number;
@@ -50,7 +49,8 @@ export class Flow {
     else line.last = previous;
     waiter.previous = waiter.next = undefined;
     this.length--;
-    if (line.first && (line.seatsThisTurn += waiter.seats) < SEATS_PER_TURN) return;
+    // A kind's turn lasts for as many seats as the largest call takes.
+    if (line.first && (line.seatsThisTurn += waiter.seats) < MAX_SEATS) return;
     line.seatsThisTurn = 0;
     this.lines.delete(kind);
     if (line.first) this.lines.set(kind, line);

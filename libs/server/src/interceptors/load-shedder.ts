@@ -4,8 +4,9 @@ import { overloaded } from "../errors.ts";
 import type { MemoryMonitor } from "../observability/memory-monitor.ts";
 import type { ServerRequest } from "../request.ts";
 import { Callers } from "./callers.ts";
-import { FairQueue, OWN_SEATS } from "./fair-queue.ts";
+import { FairQueue } from "./fair-queue.ts";
 import type { Interceptor } from "./interceptor.ts";
+import { OWN_SEATS } from "./seats.ts";
 import { type Load, type Place, Slot } from "./slot.ts";
 
 /** So many calls, in this share of the memory, are taken unless it is critical: caches and garbage must not close us. */

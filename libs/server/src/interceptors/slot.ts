@@ -1,15 +1,9 @@
 import type { RequestSlot, ServerRequest } from "../request.ts";
 import type { Caller, CallSizes, Callers } from "./callers.ts";
-import { type FairQueue, OWN_SEATS, SEATS } from "./fair-queue.ts";
+import type { FairQueue } from "./fair-queue.ts";
 import type { Flow, Waiter } from "./flow.ts";
 import { MIN_BUDGETED_BYTES } from "./memory-budget.ts";
-
-/** Moving so many bytes costs about as much as all else about a small call. */
-const BYTES_PER_SEAT = 8 << 10;
-const MAX_SEATS = SEATS / 2;
-
-/** Node spends about three times as long on a small call over HTTP/2. */
-const HTTP2_SEATS = 3;
+import { HTTP2_SEATS, OWN_SEATS, seatsFor } from "./seats.ts";
 
 /** A body is held as it came, joined and decoded. An answer is held as it was read, and encoded. */
 const COPIES = 3;
@@ -178,8 +172,4 @@ export class Slot implements RequestSlot, Waiter {
     queue.take(flow, -this.heldSeats);
     this.heldSeats = 0;
   }
-}
-
-function seatsFor(bytes: number): number {
-  return Math.min(1 + Math.floor(bytes / BYTES_PER_SEAT), MAX_SEATS);
 }

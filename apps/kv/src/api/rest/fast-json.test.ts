@@ -37,7 +37,7 @@ function pack(rows) {
 }
 
 const partOf = (rows) => ({ packed: pack(rows), length: rows.length, bytes: 0 });
-const textOf = ({ body, chunks }) => (body ?? Buffer.concat(chunks)).toString();
+const textOf = ({ body }) => (Array.isArray(body) ? Buffer.concat(body) : body).toString();
 
 function entryOf({ created, modified, locks, ...row }, scope) {
   const indexes = { createIndex: BigInt(created), modifyIndex: BigInt(modified), lockIndex: BigInt(locks) };
@@ -66,7 +66,7 @@ test("a listing that shares parts with earlier ones, in any place, is written as
         const list = new RowList(order.map((i) => packed[i]));
         const answers = [1, 2, 3].map(() => ({
           headers: { "content-type": "application/json" },
-          ...packedBody(list, scope),
+          body: packedBody(list, scope),
         }));
         expect(answers.map(textOf)).toEqual(answers.map(() => `[${entries.join()}]`));
         expect(textOf(pretty(answers[0]))).toBe(textOf(pretty(answers[2])));
@@ -83,7 +83,7 @@ test("packed rows are written as their entries are, and a body outlives the next
       const entries = given.flat().map((row) => entryOf(row, shownScope(scope)));
       fc.pre(entries.length > 0);
       const latest = {
-        answer: packedBody(new RowList(packed), scope),
+        answer: { body: packedBody(new RowList(packed), scope) },
         expected: `[${entries.map(plainJson).join()}]`,
       };
       for (const { answer, expected } of [previous, latest]) expect(textOf(answer)).toBe(expected);

@@ -20,11 +20,12 @@ export function* listPieces(listing: LargeListing): Iterable<string | Buffer> {
 
 /** Each part as a JSON list of its own. */
 function* partsAsJson(listing: LargeListing): Iterable<Buffer> {
-  const { rows, view } = listing;
+  const { view } = listing;
+  const { packedParts } = listing.rows;
   if (!view.range.withValues) {
     for (const names of listing.namesInParts()) yield Buffer.from(JSON.stringify(names));
-  } else if (listing.isWhole && rows.isPacked) {
-    for (const { packed, length } of rows.parts) if (packed) yield packedJson(packed, length, view.range.scope);
+  } else if (listing.isWhole && packedParts) {
+    for (const { packed, length } of packedParts) yield packedJson(packed, length, view.range.scope);
   } else {
     for (const entries of listing.entriesInParts()) yield Buffer.from(`[${entries.map(entryJson).join()}]`);
   }

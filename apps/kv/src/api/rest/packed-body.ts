@@ -1,5 +1,4 @@
-import type { RestReply } from "@hexad/transcoder";
-import type { PackedEntries, RowList } from "../../domain/row-list.ts";
+import type { PackedEntries, PackedPart, RowList } from "../../domain/row-list.ts";
 import type { Scope } from "../../domain/scope.ts";
 import { packedJson } from "./packed-json.ts";
 
@@ -14,19 +13,20 @@ const partsJson = new WeakMap<PackedEntries, Buffer>();
  * The JSON of a whole list, if the store gave it in packed form. Its parts are joined only once it is asked for again:
  * a large buffer for each version of a list that keeps changing would keep the garbage collector running.
  */
-export function packedBody(rows: RowList, scope: Scope): Pick<RestReply, "body" | "chunks"> | undefined {
-  let body = bodies.get(rows);
-  if (body instanceof Buffer) return { body };
-  if (rows.length === 0 || !rows.isPacked) return undefined;
-  body = Array.isArray(body) ? Buffer.concat(body) : render(rows, scope);
+export function packedBody(rows: RowList, scope: Scope): Buffer | Buffer[] | undefined {
+  const known = bodies.get(rows);
+  if (known instanceof Buffer) return known;
+  const parts = rows.packedParts;
+  if (rows.length === 0 || parts === undefined) return undefined;
+  const body = Array.isArray(known) ? Buffer.concat(known) : render(parts, scope);
   bodies.set(rows, body);
-  return Array.isArray(body) ? { chunks: body } : { body };
+  return body;
 }
 
-function render({ parts }: RowList, scope: Scope): Buffer | Buffer[] {
+function render(parts: PackedPart[], scope: Scope): Buffer | Buffer[] {
   const chunks: Buffer[] = [OPENING];
   for (const { packed, length } of parts) {
-    if (packed === undefined || length === 0) continue;
+    if (length === 0) continue;
     if (parts.length === 1) return packedJson(packed, length, scope);
     let json = partsJson.get(packed);
     if (json === undefined) {

@@ -6,9 +6,9 @@ const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|\[\]|\{\}|[[\]{},:]/g;
 /** Indents JSON as text. Parsing it would round the flags. */
 export function pretty(reply: RestReply): RestReply {
   if (!reply.headers["content-type"]?.startsWith("application/json")) return reply;
-  const { body = "", chunks, pieces } = reply;
+  const { body = "", pieces } = reply;
   if (pieces) return { ...reply, pieces: indent(pieces) };
-  return { ...reply, chunks: undefined, body: [...indent(chunks ?? [body])].join("") };
+  return { ...reply, body: [...indent([body].flat())].join("") };
 }
 
 function* indent(pieces: Iterable<string | Uint8Array>): Iterable<string> {

@@ -74,7 +74,7 @@ export function readReply(output: ReadResponse, input: ReadRequest, request: Res
 function readBody(output: ReadResponse, { selection, key }: ReadRequest, request: RestRequest): RestReply {
   if (output instanceof LargeListing) return { status: 200, headers: jsonHeaders(), pieces: listPieces(output) };
   const whole = output instanceof WholeListing ? packedBody(output.rows, output.scope) : undefined;
-  if (whole) return { status: 200, headers: jsonHeaders(), ...whole };
+  if (whole) return { status: 200, headers: jsonHeaders(), body: whole };
   const { entries, names } = output;
   if (selection === Selection.NAMES && (names.length > 0 || key === ""))
     return listReply(names, (name) => JSON.stringify(name));

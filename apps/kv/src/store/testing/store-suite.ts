@@ -156,8 +156,8 @@ export function storeSuite(factory: StoreFactory): void {
       const { index } = await writer.transact([set("a", "one", { flags: 7n }), set("é", "")]);
       const { rows } = await reader.snapshot(under(""));
       expect(rows.all.map(shown)).toEqual(["a=one", "é="]);
-      if (!rows.isPacked) return;
-      const packed = rows.parts.flatMap((part) => part.packed ?? []);
+      const packed = rows.packedParts?.map((part) => part.packed);
+      if (packed === undefined) return;
       const lines = packed.flatMap(({ keys, keyOffset, attributes }) =>
         String(keys)
           .split("\n")
