@@ -11,6 +11,7 @@ inputs:
 plugins:
   - local: protoc-gen-es
     out: libs/contracts/src/gen
+    strategy: all
     include_imports: true
     opt: [target=ts, import_extension=ts]
   - local: [node, scripts/protoc-gen-comments.js]

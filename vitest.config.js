@@ -41,8 +41,8 @@ const IN_GUESTS = {
   hookTimeout: 5 * 60_000,
 };
 
-/** Files that take half a minute or more. */
-const LONGEST = /browser\.slow|views\.slow|cluster\.slow|tpu\/src\/clients|histories|conformance|\/import\.test/;
+/** The files that take longest. */
+const LONGEST = /(browser|views|cluster|clients|manual|driver|mirror)\.slow|histories|conformance|\/(import|dev)\.test/;
 
 /** Starts long files first and unit tests last, so that no worker is left to finish alone. */
 class LongestFirst extends BaseSequencer {

@@ -8,6 +8,8 @@ const DISABLED_FEATURES = [
   ...["HttpsUpgrades", "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints", "PreconnectToSearch"],
   // Each window would load the address bar's two pop-ups, which takes a second of CPU.
   ...["WebUIOmniboxPopup", "WebUIOmniboxAimPopup"],
+  // It would start a second renderer for each tab, which is never used.
+  "SpareRendererForSitePerProcess",
 ];
 
 export const CHROMIUM_FLAGS = [
@@ -23,9 +25,10 @@ export const CHROMIUM_FLAGS = [
   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ];
 
-/** The machine's own Chromium, without a window. */
+/** The machine's own Chromium, without a window. Its headless shell has the same engine, and opens a tab for less. */
 export async function launchBrowser(): Promise<Browser> {
-  const { path } = await needProgram(provideProgram(CHROMIUM));
+  const names = ["chromium-headless-shell", ...CHROMIUM.names];
+  const { path } = await needProgram(provideProgram({ ...CHROMIUM, names }));
   const { chromium } = await import("playwright-core");
   return chromium.launch({ executablePath: path, args: CHROMIUM_FLAGS });
 }

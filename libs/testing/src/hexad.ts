@@ -32,7 +32,9 @@ export function hexadEnv(settings: Environment): Environment {
 
 /** Starts the built `hexad` command. */
 export function spawnHexad(args: string[], settings: Environment = {}): Child {
-  return new Child(process.execPath, [join(repositoryRoot, "dist", "hexad.js"), ...args], { env: hexadEnv(settings) });
+  // Reading a machine's extra CAs takes a fifth of a start. Only `dev`, which may fetch a store, leaves loopback.
+  const env = hexadEnv({ ...(args[0] !== "dev" && { NODE_EXTRA_CA_CERTS: undefined }), ...settings });
+  return new Child(process.execPath, [join(repositoryRoot, "dist", "hexad.js"), ...args], { env });
 }
 
 type Addresses = Pick<DevInfo, "httpUrl" | "opsUrl" | "adminToken"> & Partial<DevInfo>;

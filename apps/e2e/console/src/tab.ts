@@ -27,6 +27,8 @@ export async function openTab(browser, address) {
     locale: "en-GB",
     timezoneId: "UTC",
     ignoreHTTPSErrors: true,
+    // Without a GPU, a turning spinner keeps a core busy.
+    reducedMotion: "reduce",
   });
   const page = await context.newPage();
   page.setDefaultTimeout(30_000);
