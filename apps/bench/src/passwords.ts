@@ -1,6 +1,7 @@
 import { createWriteStream, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import { gunzipSync } from "node:zlib";
 import { messageOf } from "@hexad/errors";
 import { Child, LocalRedis, request, selfSigned, spawnHexad, startServe, TempDir } from "@hexad/testing";
@@ -92,10 +93,16 @@ async function largeCorpus(redisUrl: string): Promise<Figure[]> {
  * for too few to bring much of them back. Caches below the kernel, such as a hypervisor's, stay as they are.
  */
 async function coldFigure(variant: Variant, paths: string[], warm: number): Promise<Figure[]> {
-  async function evict() {
+  async function isEvicted() {
     for (const path of paths) await new Child("dd", [`if=${path}`, "iflag=nocache", "count=0"]).output();
-    const cached = await new Child("fincore", ["--noheadings", "--output=PAGES", ...paths]).output();
-    if (/[1-9]/.test(cached)) throw new Error("their file system keeps them in memory");
+    return !/[1-9]/.test(await new Child("fincore", ["--noheadings", "--output=PAGES", ...paths]).output());
+  }
+  async function evict() {
+    // The kernel keeps a page that is in use at that moment.
+    for (let tries = 1; !(await isEvicted()); tries++) {
+      if (tries === 10) throw new Error("their file system keeps them in memory");
+      await sleep(200);
+    }
   }
   try {
     await evict();
