@@ -89,7 +89,7 @@ test.each(Object.keys(ALLOWED))("over REST, %s gets 403 from just the routes tha
 test("whatever changes something, or reads a secret or a person's data, is beyond a viewer", () => {
   const forViewers = METHODS.filter((method) => isAllowed("viewer", method)).map(({ name }) => name);
   const changing =
-    /^(Create|Update|Delete|Put|Import|Remove|Erase|Set|Replace|Rotate|Revoke|Add|Cancel|Start|Stop|Exec)/;
+    /^(Create|Update|Delete|Put|Import|Remove|Erase|Set|Replace|Rotate|Revoke|Add|Cancel|Start|Stop|Exec|Release)/;
   expect(
     forViewers.filter((name) => changing.test(name) || /^(Search|Inspect|Watch$)|TestUsers|Log$/.test(name)),
   ).toEqual([]);

@@ -22,6 +22,7 @@ test("while others' calls fill a replica, a lock's holder can renew, report and 
   const working = (count) =>
     eventually(async () => (await metric(hexad.info.opsUrl, "hexad_requests_working")) === count);
 
+  // Hexad gives up on a silent Redis after 3 s, so all that is slow comes before this.
   await redis.command("CLIENT", "PAUSE", 60_000, "WRITE");
   const filling = others.map((other) => other.send("PUT /kv/other", "new"));
   await working(16);
