@@ -27,8 +27,8 @@ export const CHROMIUM_FLAGS = [
 
 /** The machine's own Chromium, without a window. Its headless shell has the same engine, and opens a tab for less. */
 export async function launchBrowser(): Promise<Browser> {
-  const names = ["chromium-headless-shell", ...CHROMIUM.names];
-  const { path } = await needProgram(provideProgram({ ...CHROMIUM, names }));
+  const wanted = provideProgram({ ...CHROMIUM, names: ["chromium-headless-shell", ...CHROMIUM.names] });
+  const { path } = await needProgram(wanted);
   const { chromium } = await import("playwright-core");
   return chromium.launch({ executablePath: path, args: CHROMIUM_FLAGS });
 }

@@ -9,7 +9,7 @@ export {
   type RestRequest,
 } from "./dialect.ts";
 export { startDeadline, timeoutMsOf } from "./deadline.ts";
-export { httpStatusOf, jsonReply, textReply } from "./replies.ts";
+export { bodyOf, httpStatusOf, jsonReply, textReply } from "./replies.ts";
 export { clientTooSlow, deadlineExceeded } from "./errors.ts";
 export { type Chunk, drainOf, Exchange, isBodiless, type RestExchange } from "./exchange.ts";
 export { uint64Parser } from "./field-text.ts";

@@ -22,6 +22,10 @@ export function jsonReply(status: number, json: string): RestReply {
   return { status, headers: { "content-type": "application/json; charset=utf-8" }, body: json };
 }
 
+export function bodyOf({ body = "" }: RestReply): Buffer {
+  return Array.isArray(body) ? Buffer.concat(body) : Buffer.from(body);
+}
+
 export function textReply(status: number, text: string): RestReply {
   const headers = { "content-type": "text/plain; charset=utf-8", "x-content-type-options": "nosniff" };
   return { status, headers, body: text };

@@ -10,7 +10,7 @@ import { parseParameters } from "./escapes.ts";
 import type { Exchange, RestExchange } from "./exchange.ts";
 import { type ApiDescription, describeRoutes } from "./openapi.ts";
 import { readBody } from "./read-body.ts";
-import { googleErrorReply, httpStatusOf } from "./replies.ts";
+import { bodyOf, googleErrorReply, httpStatusOf } from "./replies.ts";
 import { Route } from "./route.ts";
 import { Router } from "./router.ts";
 import { methodName, rulesOf } from "./rules.ts";
@@ -150,10 +150,10 @@ export class Transcoder {
   }
 
   private inBandError(error: ConnectError, exchange: Exchange): string {
-    const { headers, body = "" } = this.errorReply(error, exchange);
-    const text = Buffer.from(body).toString();
+    const reply = this.errorReply(error, exchange);
+    const text = bodyOf(reply).toString();
     if (this.dialect.errors === undefined) return text;
-    return `{"error":${headers["content-type"]?.includes("json") ? text : JSON.stringify(text)}}`;
+    return `{"error":${reply.headers["content-type"]?.includes("json") ? text : JSON.stringify(text)}}`;
   }
 
   private send(exchange: Exchange, reply: RestReply, cors: CorsPolicy | undefined): void {

@@ -16,7 +16,14 @@ import {
 } from "@hexad/contracts/hexad/kv/v1/catalog_pb";
 import type { Scope, Staleness } from "@hexad/contracts/hexad/kv/v1/common_pb";
 import { invalidArgument } from "@hexad/errors";
-import { JsonEncoder, type MethodDialect, methodDialect, type RestReply, type RestRequest } from "@hexad/transcoder";
+import {
+  bodyOf,
+  JsonEncoder,
+  type MethodDialect,
+  methodDialect,
+  type RestReply,
+  type RestRequest,
+} from "@hexad/transcoder";
 import { noServiceMesh } from "../../domain/errors.ts";
 import { json } from "./json.ts";
 import {
@@ -120,7 +127,7 @@ function listing<Field extends string>(field: Field, schema?: DescMessage) {
     contentType: "application/json",
     reply(output: Output, context: { stock(): RestReply }): RestReply {
       const body = shared(output[field], () => {
-        if (encode === undefined) return Buffer.from(context.stock().body ?? "");
+        if (encode === undefined) return bodyOf(context.stock());
         const pieces = output[field].flatMap((item) => [COMMA, shared(item, () => Buffer.from(encode(item)))]);
         return Buffer.concat([OPEN, ...pieces.slice(1), CLOSE]);
       });
