@@ -42,7 +42,7 @@ const IN_GUESTS = {
 };
 
 /** The files that take longest. */
-const LONGEST = /(browser|views|cluster|clients|manual|driver|mirror)\.slow|histories|conformance|\/(import|dev)\.test/;
+const LONGEST = /(browser|views|cluster|clients|manual|driver)\.slow|histories|conformance|\/(import|dev)\.test/;
 
 /** Starts long files first and unit tests last, so that no worker is left to finish alone. */
 class LongestFirst extends BaseSequencer {

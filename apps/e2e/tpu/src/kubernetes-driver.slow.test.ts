@@ -92,11 +92,14 @@ test("an evicted pod is replaced, and a pod that no node owns is removed", async
   const stray = { name: "tpu-1-0", labels: { "hexad/launch": "1-0-1" } };
   await cluster.call("POST", `${WORKERS}/pods`, { metadata: stray, spec: { ...spec, nodeName: undefined } });
   await cluster.call("DELETE", `${WORKERS}/pods/${metadata.name}`);
-  const [left] = await eventually(async () => {
-    const pods = await items(cluster, "pods");
-    return pods.length === 1 && pods[0].metadata.uid !== metadata.uid && pods[0].status.phase === "Running" && pods;
-  });
-  expect(left.metadata.name).toBe(metadata.name);
+  // For a moment the stray may be the only pod.
+  const left = async () =>
+    (await items(cluster, "pods")).map((pod) => [
+      pod.metadata.name,
+      pod.metadata.uid !== metadata.uid,
+      pod.status.phase,
+    ]);
+  await expect.poll(left, { timeout: 30_000 }).toEqual([[metadata.name, true, "Running"]]);
   await api.clear();
 });
 
