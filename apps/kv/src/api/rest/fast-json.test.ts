@@ -1,6 +1,6 @@
 import { create } from "@bufbuild/protobuf";
 import { EntrySchema } from "@hexad/contracts/hexad/kv/v1/kv_pb";
-import { JsonEncoder } from "@hexad/transcoder";
+import { bodyOf, JsonEncoder } from "@hexad/transcoder";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { RowList } from "../../domain/row-list.ts";
@@ -37,7 +37,7 @@ function pack(rows) {
 }
 
 const partOf = (rows) => ({ packed: pack(rows), length: rows.length, bytes: 0 });
-const textOf = ({ body }) => (Array.isArray(body) ? Buffer.concat(body) : body).toString();
+const textOf = (reply) => bodyOf(reply).toString();
 
 function entryOf({ created, modified, locks, ...row }, scope) {
   const indexes = { createIndex: BigInt(created), modifyIndex: BigInt(modified), lockIndex: BigInt(locks) };
